@@ -1,0 +1,41 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="bgru-caru",
+    description="Small recurrent text classifiers that ship as a TensorFlow SavedModel",
+    long_description=(Path(__file__).parent / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["bgru_caru", "bgru_caru.*"]),
+    package_data={"bgru_caru": ["py.typed"], "bgru_caru.datasets": ["sample.tsv"]},
+    entry_points={"console_scripts": ["bgru-caru = bgru_caru.cli:main"]},
+    python_requires=">=3.11,<3.14",
+    install_requires=[
+        "tensorflow>=2.20,<2.23",
+        "keras>=3.12,<4",
+        "absl-py>=2",
+        "gensim>=4.4,<5",
+        "huggingface_hub>=0.34,<3",
+        "ml_dtypes>=0.5.1",
+        "numpy>=1.26",
+        "platformdirs>=4",
+        "safetensors>=0.5",
+        "tensorboard>=2.20",
+        "tokenizers>=0.21,<1",  # 1.0 has another API, and transformers can't be installed beside it
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+        "dev": ["mypy>=2,<3", "pytest>=8", "ruff>=0.17,<0.18", "setuptools>=77"],
+    },
+    classifiers=[
+        "Operating System :: POSIX :: Linux",
+        "Programming Language :: Python :: 3.11",
+        "Programming Language :: Python :: 3.12",
+        "Programming Language :: Python :: 3.13",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+        "Typing :: Typed",
+    ],
+)
