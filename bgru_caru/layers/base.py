@@ -1,0 +1,30 @@
+"""What every layer here shares."""
+
+from typing import Any, TypeAlias
+
+import keras
+from keras import ops
+
+# A tensor of whichever backend Keras runs on, or a symbolic one.
+Tensor: TypeAlias = Any
+Shape: TypeAlias = tuple[int | None, ...]
+
+serializable = keras.saving.register_keras_serializable(package="bgru_caru")
+
+
+def positive(name: str, value: int) -> int:
+    """Returns a constructor's argument once it is known to be a whole number above zero."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise ValueError(f"`{name}` must be a whole number of at least 1. Received: {value!r}")
+    return int(value)
+
+
+def ceil_divide(dividend: Tensor, divisor: int) -> Tensor:
+    return (dividend + divisor - 1) // divisor
+
+
+def affine(inputs: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    """`inputs @ kernel + bias`."""
+    # The extra axis stops TensorFlow from fusing the two into a oneDNN kernel that lays the
+    # weights out afresh at every call, which for a short text costs more than the product.
+    return ops.squeeze(ops.add(ops.expand_dims(ops.matmul(inputs, kernel), 0), bias), 0)

@@ -1,0 +1,18 @@
+"""The embedding table of our models."""
+
+import keras
+import tensorflow as tf
+
+from bgru_caru.layers.base import Tensor, serializable
+
+
+@serializable
+class WordEmbedding(keras.layers.Embedding):
+    """Keras's layer, gathering straight from the variable.
+
+    Keras reads the table and then gathers. Once a variable has had a sparse update, TensorFlow
+    copies it at every read, which for a large table costs more than the rest of a step.
+    """
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return tf.cast(tf.gather(self.embeddings.value, inputs), self.compute_dtype)

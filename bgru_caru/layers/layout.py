@@ -1,0 +1,55 @@
+"""Where each token of a batch belongs, for padded and for packed batches alike.
+
+A padded batch is `[batch, time, features]` with a mask. A packed batch is `[tokens, features]`:
+the sequences one after another with no padding, and their `lengths` beside them.
+"""
+
+from dataclasses import dataclass
+
+import keras
+from keras import ops
+
+from bgru_caru.layers.base import Tensor
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A flat list of tokens, which lets one set of segment ops serve both kinds of batch."""
+
+    lengths: Tensor  # [batch]: the real tokens in each sequence
+    sequences: Tensor  # [tokens]: each token's sequence, or `batch` for padding
+    positions: Tensor  # [tokens]: the real tokens before it in its sequence, or 0 for padding
+
+    @property
+    def batch(self) -> Tensor:
+        return ops.shape(self.lengths)[0]
+
+    @classmethod
+    def packed(cls, lengths: Tensor) -> "Layout":
+        # The sequence number goes up by one wherever a sequence ends.
+        ends = ops.cumsum(lengths)
+        tokens = ops.sum(lengths)
+        sequences = ops.cumsum(ops.segment_sum(ops.ones_like(ends), ends, tokens + 1))[:-1]
+        positions = ops.arange(tokens, dtype="int32") - ops.take(ends - lengths, sequences)
+        return cls(lengths, sequences, positions)
+
+    @classmethod
+    def padded(cls, mask: Tensor) -> "Layout":
+        batch = ops.shape(mask)[0]
+        real = ops.cast(mask, "int32")
+        sequences = ops.where(mask, ops.arange(batch, dtype="int32")[:, None], batch)
+        positions = (ops.cumsum(real, axis=1) - 1) * real
+        return cls(ops.sum(real, axis=1), ops.ravel(sequences), ops.ravel(positions))
+
+    def sum(self, values: Tensor) -> Tensor:
+        """Sums `[tokens, ...]` over each sequence's real tokens."""
+        return ops.segment_sum(values, self.sequences, self.batch + 1)[:-1]
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        """Normalises `[tokens]` within each sequence. Padding is a sequence of its own."""
+        if keras.backend.standardize_dtype(scores.dtype) in ("float16", "bfloat16"):
+            scores = ops.cast(scores, "float32")
+        segments = self.batch + 1
+        top = ops.segment_max(ops.stop_gradient(scores), self.sequences, segments)
+        exps = ops.exp(scores - ops.take(top, self.sequences))
+        return exps / ops.take(ops.segment_sum(exps, self.sequences, segments), self.sequences)

@@ -1,0 +1,216 @@
+"""The fast recurrence: any cell over a packed batch, with no work spent on padding.
+
+Sequences are ordered longest first, so those still running at a step are the first rows of the
+state, and the batch shrinks as they end. Shapes change at each step, so this is plain TensorFlow:
+there is nothing for XLA to compile, in training or in an export.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from bgru_caru.layers.base import Tensor
+from bgru_caru.layers.cell import RecurrentCell, States
+from bgru_caru.layers.layout import Layout
+
+
+@dataclass(frozen=True)
+class _Trail:
+    """What the forward loop leaves for the backward one: for each step, one entry an array."""
+
+    projected: tf.TensorArray
+    states: Sequence[tf.TensorArray]
+    products: Sequence[tf.TensorArray]
+
+
+def run_packed(
+    cell: RecurrentCell,
+    inputs: Tensor,
+    layout: Layout,
+    *,
+    indices: Tensor = None,
+    reverse: bool = False,
+    training: bool = False,
+) -> Tensor:
+    """Returns the hidden state at every token, `[tokens, units]`.
+
+    Args:
+        inputs: `[tokens, features]`, or with `indices` any table of inputs.
+        indices: Each token's row in `inputs`, so that a repeated word is projected once.
+        reverse: Reads each sequence from its end.
+        training: Keeps what the gradient needs. Without it, a gradient reruns the loop.
+    """
+    steps = layout.positions
+    if reverse:
+        steps = tf.gather(layout.lengths, layout.sequences) - 1 - steps
+    # With no token at all there is still one, empty, step: no steps would leave nothing to join.
+    sizes = tf.math.unsorted_segment_sum(
+        tf.ones_like(steps), steps, tf.maximum(tf.reduce_max(layout.lengths), 1)
+    )
+    longest_first = tf.math.top_k(layout.lengths, layout.batch).indices
+    ranks = tf.gather(tf.math.invert_permutation(longest_first), layout.sequences)
+    slots = tf.gather(tf.cumsum(sizes, exclusive=True), steps) + ranks
+    tokens = tf.math.invert_permutation(slots)
+    rows = tokens if indices is None else tf.gather(indices, tokens)
+
+    @tf.custom_gradient
+    def recur(projected: Tensor, *kernels: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+        hidden, kept = _forward(cell, projected, kernels, rows, sizes, keep=training)
+
+        def gradient(upstream: Tensor) -> list[Tensor]:
+            trail = kept or _forward(cell, projected, kernels, rows, sizes, keep=True)[1]
+            assert trail is not None
+            upstream = tf.gather(tf.convert_to_tensor(upstream), tokens)
+            d_projected, *d_kernels = _backward(cell, trail, kernels, upstream, sizes)
+            if indices is None:
+                return [tf.gather(d_projected, slots), *d_kernels]
+            table_size = tf.shape(projected)[0]
+            return [tf.math.unsorted_segment_sum(d_projected, rows, table_size), *d_kernels]
+
+        return tf.gather(hidden, slots), gradient
+
+    projected = cell.project(inputs)
+    kernels = [tf.cast(tf.convert_to_tensor(k), projected.dtype) for k in cell.recurrent_kernels]
+    return recur(projected, *kernels)
+
+
+def _forward(
+    cell: RecurrentCell,
+    projected: Tensor,
+    kernels: Sequence[Tensor],
+    rows: Tensor,
+    sizes: Tensor,
+    keep: bool,
+) -> tuple[Tensor, _Trail | None]:
+    """Returns the hidden states in the order of the steps, and the trail if it is to be kept."""
+    step_rows = _split(rows, sizes)
+
+    def body(t: Tensor, states: States, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
+        rows = step_rows.read(t)
+        x = tf.gather(projected, rows)
+        states = tuple(_first_rows(state, tf.shape(rows)) for state in states)
+        results: dict[int, Tensor] = {}
+
+        def product(index: int) -> Callable[[Tensor], Tensor]:
+            return lambda operand: results.setdefault(index, tf.matmul(operand, kernels[index]))
+
+        following = cell.step(x, states, [product(i) for i in range(len(kernels))])
+        values = [following[0]]
+        if keep:
+            values += [x, *states, *(results[i] for i in range(len(kernels)))]
+        return t + 1, tuple(following), _write(arrays, t, values)
+
+    widths = [cell.state_size[0]]
+    if keep:
+        widths += [projected.shape[1], *cell.state_size, *(kernel.shape[1] for kernel in kernels)]
+    count = tf.size(sizes)
+    _, _, (hidden, *kept) = _loop(
+        lambda t, *_: t < count,
+        body,
+        tf.constant(0),
+        _zeros(sizes[0], cell.state_size, projected.dtype),
+        _arrays(count, widths, projected.dtype),
+    )
+    trail = _Trail(kept[0], kept[1 : -len(kernels)], kept[-len(kernels) :]) if keep else None
+    return hidden.concat(), trail
+
+
+def _backward(
+    cell: RecurrentCell, trail: _Trail, kernels: Sequence[Tensor], upstream: Tensor, sizes: Tensor
+) -> list[Tensor]:
+    """Returns the gradients of the projected inputs, in the order of the steps, and the kernels.
+
+    Each step is differentiated from the cell's own equations, with its products replayed from the
+    trail. A kernel's gradient is one large matmul at the end, not a small one at each step.
+    """
+    step_upstream = _split(upstream, sizes)
+    transposed = [tf.transpose(kernel) for kernel in kernels]
+
+    def body(t: Tensor, d_states: States, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
+        x = trail.projected.read(t)
+        states = tuple(array.read(t) for array in trail.states)
+        d_hidden = step_upstream.read(t)
+        d_following = [_more_rows(d_state, tf.shape(x)[0]) for d_state in d_states]
+        d_following[0] += d_hidden
+        seen: dict[int, tuple[Tensor, Tensor]] = {}
+
+        def product(index: int) -> Callable[[Tensor], Tensor]:
+            @tf.custom_gradient
+            def replay(operand: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+                def gradient(d_result: Tensor) -> Tensor:
+                    seen[index] = operand, d_result
+                    return tf.matmul(d_result, transposed[index])
+
+                return trail.products[index].read(t), gradient
+
+            return replay
+
+        with tf.GradientTape() as tape:
+            tape.watch((x, states))
+            following = cell.step(x, states, [product(i) for i in range(len(kernels))])
+        d_x, *d_previous = tape.gradient(
+            list(following), [x, *states], d_following, unconnected_gradients="zero"
+        )
+        values = [d_x, *(value for i in range(len(kernels)) for value in seen[i])]
+        return t - 1, tuple(d_previous), _write(arrays, t, values)
+
+    widths = [trail.projected.element_shape[1], *(n for kernel in kernels for n in kernel.shape)]
+    count = tf.size(sizes)
+    _, _, arrays = _loop(
+        lambda t, *_: t >= 0,
+        body,
+        count - 1,
+        _zeros(sizes[-1], cell.state_size, upstream.dtype),
+        _arrays(count, widths, upstream.dtype),
+    )
+    d_projected, *pairs = (array.concat() for array in arrays)
+    return [d_projected] + [
+        tf.matmul(operands, d_results, transpose_a=True)
+        for operands, d_results in zip(pairs[::2], pairs[1::2], strict=True)
+    ]
+
+
+def _loop(
+    condition: Callable[..., Tensor],
+    body: Callable[..., Any],
+    t: Tensor,
+    states: States,
+    arrays: list[tf.TensorArray],
+) -> Any:
+    any_rows = tuple(tf.TensorShape([None, state.shape[1]]) for state in states)
+    invariants = (t.shape, any_rows, [tf.TensorShape(None)] * len(arrays))
+    return tf.while_loop(
+        condition, body, (t, states, arrays), shape_invariants=invariants, parallel_iterations=1
+    )
+
+
+def _zeros(rows: Tensor, widths: Sequence[int], dtype: tf.DType) -> States:
+    return tuple(tf.zeros([rows, width], dtype) for width in widths)
+
+
+def _first_rows(state: Tensor, rows: Tensor) -> Tensor:
+    return tf.ensure_shape(tf.strided_slice(state, [0], rows), [None, state.shape[1]])
+
+
+def _more_rows(state: Tensor, rows: Tensor) -> Tensor:
+    return tf.pad(state, [[0, rows - tf.shape(state)[0]], [0, 0]])
+
+
+def _array(count: Tensor, row_shape: Sequence[int], dtype: tf.DType) -> tf.TensorArray:
+    return tf.TensorArray(
+        dtype, count, clear_after_read=False, infer_shape=False, element_shape=[None, *row_shape]
+    )
+
+
+def _arrays(count: Tensor, widths: Sequence[int], dtype: tf.DType) -> list[tf.TensorArray]:
+    return [_array(count, [width], dtype) for width in widths]
+
+
+def _split(values: Tensor, sizes: Tensor) -> tf.TensorArray:
+    return _array(tf.size(sizes), values.shape[1:], values.dtype).split(values, sizes)
+
+
+def _write(arrays: list[tf.TensorArray], t: Tensor, values: list[Tensor]) -> list[tf.TensorArray]:
+    return [array.write(t, value) for array, value in zip(arrays, values, strict=True)]
