@@ -1,0 +1,69 @@
+"""The table of models, and the function that builds any of them."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+
+from bgru_caru.config import DEFAULT_MODEL, Settings
+from bgru_caru.errors import InputError
+from bgru_caru.layers.base import Tensor, positive
+from bgru_caru.layers.packing import Pack
+from bgru_caru.models import bgru
+from bgru_caru.models.adadelta import Adadelta
+from bgru_caru.models.network import Network
+from bgru_caru.models.parts import Parts
+
+__all__ = ["Adadelta", "Network", "build_model", "build_network"]
+
+# Each maps packed ids and their texts' lengths to logits. Defaults are in `config.MODEL_DEFAULTS`.
+BUILDERS: dict[str, Callable[[Tensor, Tensor, Parts], Tensor]] = {
+    "bgru_att_pool": bgru.bgru_att_pool,
+    "bgru_att": bgru.bgru_att,
+}
+
+
+def build_model(
+    model: str = DEFAULT_MODEL, *, vocabulary_size: int, num_classes: int, **settings: Any
+) -> Network:
+    """Returns a compiled functional `keras.Model`, from token ids to probabilities.
+
+    It takes `[batch, tokens]` ids below `vocabulary_size`. 0 is padding, wherever it stands.
+
+    Args:
+        **settings: Fields of `bgru_caru.config.Settings` that shape the network or its optimiser.
+    """
+    return build_network(Settings.of(model, **settings), vocabulary_size, num_classes)
+
+
+def build_network(settings: Settings, vocabulary_size: int, num_classes: int) -> Network:
+    if keras.backend.backend() != "tensorflow":
+        raise InputError("These models need TensorFlow. Set KERAS_BACKEND=tensorflow.")
+    parts = Parts(
+        settings, positive("vocabulary_size", vocabulary_size), positive("num_classes", num_classes)
+    )
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    with _seeded_initializers(settings.seed):
+        tokens, lengths = Pack(name="pack")(ids)
+        logits = BUILDERS[settings.model](tokens, lengths, parts)
+    probabilities = keras.layers.Activation("softmax", dtype="float32", name="softmax")(logits)
+    network = Network(ids, probabilities, name=settings.model)
+    network.compile(
+        Adadelta(settings.learning_rate, global_clipnorm=settings.clip_norm or None),
+        loss="sparse_categorical_crossentropy",
+        metrics=["accuracy"],
+    )
+    return network
+
+
+@contextmanager
+def _seeded_initializers(seed: int) -> Iterator[None]:
+    """Keras draws each initialiser's seed from `random`, whose state we borrow and give back."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)

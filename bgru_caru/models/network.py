@@ -1,0 +1,45 @@
+"""The Keras model that every builder returns."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from bgru_caru.layers.base import Tensor, serializable
+from bgru_caru.models.adadelta import sum_repeated_rows
+
+
+@serializable
+class Network(keras.Model):
+    """A functional model on padded token ids, with the train step that all training goes through.
+
+    Its first layer, `pack`, drops the padding, so all later work follows the real tokens.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+
+    def packed(self) -> keras.Model:
+        """The same layers and weights on `[ids, lengths]`, for texts that were never padded."""
+        return keras.Model(self.get_layer("pack").output, self.output, name=self.name)
+
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        self._seed_dropout()
+        with tf.GradientTape() as tape:
+            predictions = self(x, training=True)
+            loss = self.compute_loss(x, y, predictions, sample_weight, training=True)
+            scaled_loss = self.optimizer.scale_loss(loss)
+        gradients = tape.gradient(scaled_loss, self.trainable_weights)
+        self.optimizer.apply([sum_repeated_rows(g) for g in gradients], self.trainable_weights)
+        tracker = next(metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(loss, sample_weight=tf.shape(predictions)[0])
+        return self.compute_metrics(x, y, predictions, sample_weight)
+
+    def _seed_dropout(self) -> None:
+        """Makes dropout a function of the seed and the step, whatever ran in between."""
+        step = tf.convert_to_tensor(self.optimizer.iterations)
+        for layer in self.layers:
+            if isinstance(layer, keras.layers.Dropout) and layer.rate and layer.seed is not None:
+                state = layer.seed_generator.state
+                state.assign(tf.cast(tf.stack([layer.seed, step]), state.dtype))
