@@ -1,0 +1,78 @@
+"""Which rows train, which choose the epoch, and which are scored.
+
+A hash of the text decides. So duplicates stay together, and a row stays put when the data grows or
+is reordered, whatever the seed.
+"""
+
+import hashlib
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from bgru_caru.datasets.examples import Dataset, Examples
+from bgru_caru.errors import InputError
+
+DEFAULT_FOLDS = 10
+VALIDATION_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Examples
+    validation: Examples
+    test: Examples
+
+
+def split(dataset: Dataset, folds: int | None = None, fold: int = 0) -> Split:
+    """Tests on the official test set, or else on one of the folds, counted from 0."""
+    train, test = dataset.train, dataset.test
+    if test is None:
+        folds = folds or DEFAULT_FOLDS
+        train, test = _hold_out(train, "test", fold / folds, (fold + 1) / folds)
+        if not test:
+            raise InputError(f"Fold {fold + 1} of {folds} has no rows. Choose fewer --folds.")
+    elif folds is not None:
+        raise InputError("This data set has an official test set. Leave out --folds.")
+    else:
+        train = _without(train, test)
+    if dataset.validation is None:
+        return Split(*hold_out_validation(train), test)
+    validation = _without(dataset.validation, test)
+    return Split(_without(train, validation), validation, test)
+
+
+def hold_out_validation(examples: Examples) -> tuple[Examples, Examples]:
+    return _hold_out(examples, "validation", 0, VALIDATION_SHARE)
+
+
+def hash_places(texts: list[str], purpose: str) -> np.ndarray:
+    """A fixed place in [0, 1) for each text. Places for different purposes are independent."""
+    digests = b"".join(
+        hashlib.blake2b(_key(text), digest_size=8, person=purpose.encode()).digest()
+        for text in texts
+    )
+    return (np.frombuffer(digests, ">u8") >> 11) / 2.0**53
+
+
+def _hold_out(
+    examples: Examples, purpose: str, start: float, stop: float
+) -> tuple[Examples, Examples]:
+    """Returns the rows that are kept, and those whose place is in [start, stop)."""
+    places = hash_places(examples.texts, purpose)
+    held = (start <= places) & (places < stop)
+    labels = np.array(examples.labels, object)
+    for label in sorted(set(labels) - set(labels[~held])):
+        # Every label keeps a training row, and that row's duplicates go with it.
+        held &= places != places[labels == label].min()
+    return examples.where(~held), examples.where(held)
+
+
+def _without(examples: Examples, others: Examples) -> Examples:
+    keys = set(map(_key, others.texts))
+    return examples.where(_key(text) not in keys for text in examples.texts)
+
+
+def _key(text: str) -> bytes:
+    """Texts that differ only in case, spacing or Unicode spelling are duplicates."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).encode(errors="replace")

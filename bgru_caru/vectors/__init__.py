@@ -1,0 +1,40 @@
+"""The sources of word vectors, by the names that `--vectors` takes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bgru_caru.config import Settings
+from bgru_caru.errors import InputError
+from bgru_caru.seeds import derive_seed
+from bgru_caru.vectors import files, glove, word2vec
+from bgru_caru.vectors.source import Vectors
+
+
+def load_vectors(settings: Settings, texts: Sequence[list[str]], data_dir: Path) -> Vectors:
+    """`texts` are the training texts' words, which only `word2vec` reads."""
+    name, size = settings.vectors, settings.embedding_size
+    if name == "none":
+        return Vectors([], np.zeros((0, size), np.float32))
+    if name == "word2vec":
+        return word2vec.learn_vectors(texts, size, derive_seed(settings.seed, name))
+    if name in glove.NAMES:
+        return glove.load_glove(name, data_dir)
+    if name.startswith("hf:"):
+        from bgru_caru.vectors import hub
+
+        return hub.load_hub(name.removeprefix("hf:"), size)
+    if (path := Path(name).expanduser()).is_file():
+        return files.load_file(path)
+    raise InputError(
+        f"Unknown vectors {name!r}: there is no such file. Choose hf:REPO, "
+        f"{', '.join(glove.NAMES)}, word2vec, none, or the path of a word2vec or GloVe file."
+    )
+
+
+def public_name(name: str) -> str:
+    """The name without the folders of this machine, which an export has no business with."""
+    location = name.removeprefix("hf:")
+    path = Path(location).expanduser()
+    return name.removesuffix(location) + path.name if path.exists() else name

@@ -1,0 +1,108 @@
+"""Word vectors from the token-embedding table of a Hugging Face model, which is never run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which many tables are stored in)
+import numpy as np
+import safetensors
+import tokenizers
+
+from bgru_caru.errors import InputError
+from bgru_caru.vectors.cache import Table, cached, file_key
+from bgru_caru.vectors.source import Vectors, canonical
+
+# The standard deviation of the finished table's values, chosen on MR's validation rows.
+SCALE = 0.3
+
+_TABLE_NAME = re.compile(r"word_embeddings|embed_tokens|wte|shared|^embeddings?(\.weight)?$")
+
+
+class PieceVectors(Vectors):
+    """A word is the sum of its n pieces' vectors over √n, so that any word has one."""
+
+    def __init__(self, words: list[str], table: np.ndarray, splitter: tokenizers.Tokenizer) -> None:
+        super().__init__(words, table)
+        self._splitter = splitter
+
+    def pieces(self, words: Sequence[str]) -> list[list[int]]:
+        return _split(self._splitter, words)
+
+
+def load_hub(source: str, size: int) -> Vectors:
+    """`source` is `REPO`, `REPO@REVISION`, or a folder that holds a copy of the two files."""
+    tokenizer_file, weights = (
+        _fetch(source, name) for name in ("tokenizer.json", "model.safetensors")
+    )
+    try:
+        splitter = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(f"Can't read {tokenizer_file}: {error}. Delete it and rerun.") from error
+    splitter.no_padding()
+
+    def build() -> Table:
+        whole = _whole_words(splitter)
+        table = _read_table(weights, splitter.get_vocab_size(with_added_tokens=False))
+        return list(whole), _reduce(table, list(whole.values()), size)
+
+    key = [file_key(tokenizer_file), file_key(weights), size, SCALE]
+    return PieceVectors(*cached(key, build), splitter)
+
+
+def _fetch(source: str, name: str) -> Path:
+    if Path(source, name).is_file():
+        return Path(source, name)
+    repo, _, revision = source.partition("@")
+    try:
+        return Path(huggingface_hub.hf_hub_download(repo, name, revision=revision or None))
+    except Exception as error:  # The hub's and its HTTP client's errors share no other base.
+        reason = str(error.__cause__ or error).strip().partition("\n")[0].partition(". ")[0]
+        raise InputError(
+            f"Can't get {name} from {huggingface_hub.constants.ENDPOINT}/{repo} ({reason}). Check "
+            "the name and the network, or save its tokenizer.json and model.safetensors in a "
+            "folder and pass --vectors=hf:FOLDER. --vectors=none needs no download."
+        ) from error
+
+
+def _split(splitter: tokenizers.Tokenizer, words: Sequence[str]) -> list[list[int]]:
+    """The pieces of each word as it stands after a space, without the one for "unknown"."""
+    added = splitter.get_added_tokens_decoder()
+    special = {piece for piece, token in added.items() if token.special}
+    encodings = splitter.encode_batch([f" {word}" for word in words], add_special_tokens=False)
+    return [[piece for piece in each.ids if piece not in special] for each in encodings]
+
+
+def _whole_words(splitter: tokenizers.Tokenizer) -> dict[str, int]:
+    """The words that are one piece, in the pieces' order, which is about that of frequency."""
+    pieces = range(splitter.get_vocab_size(with_added_tokens=False))
+    words = [canonical(word.strip()) for word in splitter.decode_batch([[i] for i in pieces])]
+    return {
+        word: piece
+        for piece, word, split in zip(pieces, words, _split(splitter, words), strict=True)
+        if word and split == [piece]
+    }
+
+
+def _read_table(weights: Path, pieces: int) -> np.ndarray:
+    try:
+        with safetensors.safe_open(weights, "numpy") as file:
+            for name in sorted(filter(_TABLE_NAME.search, file.keys())):
+                shape = file.get_slice(name).get_shape()
+                if len(shape) == 2 and shape[0] >= pieces:
+                    return np.asarray(file.get_tensor(name), np.float32)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"Can't read {weights}: {error}. Delete it and rerun.") from error
+    raise InputError(f"{weights} has no token-embedding table. Give --vectors a text model.")
+
+
+def _reduce(table: np.ndarray, whole: list[int], size: int) -> np.ndarray:
+    """Centres the table, keeps its principal directions and scales it, all as the words have it."""
+    table = table - table[whole].mean(axis=0)
+    words = table[whole].astype(np.float64)
+    directions = np.linalg.eigh(words.T @ words)[1][:, ::-1][:, :size]
+    # An eigenvector's sign is arbitrary. Fixing it gives the same vectors on every machine.
+    directions *= np.sign(directions.sum(axis=0))
+    table = table @ directions.astype(np.float32)
+    return table * (SCALE / table[whole].std())

@@ -1,0 +1,46 @@
+"""What a source of word vectors offers."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+# A word that has no vector starts uniform in ± this.
+UNKNOWN_RANGE = 0.1
+
+
+def canonical(word: str) -> str:
+    """The one spelling under which a source keeps a word."""
+    return unicodedata.normalize("NFC", word.lower())
+
+
+class Vectors:
+    """A table of words, commonest first, with a row for each.
+
+    Args:
+        public: Whether the words are public knowledge, so that shipping one gives nothing away.
+    """
+
+    def __init__(self, words: Sequence[str], table: np.ndarray, public: bool = True) -> None:
+        self.rows = {word: row for row, word in enumerate(words)}
+        self.table = table
+        self.public_words = self.rows.keys() if public else {}.keys()
+
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[1])
+
+    def pieces(self, words: Sequence[str]) -> list[list[int]]:
+        """The rows that each word is made of. A word that the source lacks has none."""
+        return [[self.rows[word]] if word in self.rows else [] for word in words]
+
+    def embed(self, words: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns a vector for each word, and whether it came from the source and not by chance."""
+        shape = (len(words), self.size)
+        random = np.random.default_rng(seed).random(shape, np.float32)
+        vectors = (2 * random - 1) * np.float32(UNKNOWN_RANGE)
+        pieces = self.pieces([canonical(word) for word in words])
+        for i, rows in enumerate(pieces):
+            if rows:
+                vectors[i] = self.table[rows].sum(axis=0) / np.sqrt(len(rows))
+        return vectors, np.array([bool(rows) for rows in pieces])

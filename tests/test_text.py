@@ -1,0 +1,88 @@
+import json
+import unicodedata
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from bgru_caru import InputError
+from bgru_caru.config import Settings
+from bgru_caru.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from bgru_caru.text.word_choice import choose_vocabulary, split_words
+from bgru_caru.vectors.source import Vectors
+from tests.helpers import ROOT, python
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("It isn’t BAD, it's well-made…", "it is n't bad , it 's well - made ..."),
+        ("it is n't , it 's", "it is n't , it 's"),
+        ("Déjà VU à l'été; Straße", "déjà vu à l ' été ; straße"),
+        ("Очень ПЛОХО!", "очень плохо !"),
+        ("هذا جمـــيلٌ، شكرا", "هذا جميلٌ ، شكرا"),
+        ("यह फ़िल्म अच्छी है।", "यह फ़िल्म अच्छी है ।"),
+        ("很好吃，送餐fast。", "很 好 吃 ， 送 餐 fast 。"),
+        ("ラーメンです 맛있어요", "ラ ー メ ン で す 맛있어요"),
+        ("ดีมาก", "ดี ม า ก"),
+        ("wow😍😍👍🏽 ❤️ 🇫🇷🇩🇪", "wow 😍 😍 👍 ❤ 🇫🇷 🇩🇪"),
+        ("call 5551234567 in 2024, id7654321x", "call 00000 in 2024 , id 00000 x"),
+        ("a\xa0b\u2028c\x85d\x00e<BR />f\u200bg soft\xadhyphen", "a b c d e f g softhyphen"),
+        ("\ufeff \n", ""),
+    ],
+)
+def test_tokens(text, tokens):
+    assert split_words([text]) == [tokens.split()]
+
+
+@pytest.mark.parametrize("locale", ["tr_TR.UTF-8", "lt_LT.UTF-8", "C"])
+def test_the_locale_changes_no_id(locale):
+    script = (
+        "from bgru_caru.text.vocabulary import *;"
+        "words = Vocabulary([*RESERVED, 'it', 'iyi', 'cos\\xec']);"
+        "print(words.encode_all(['IT \\u0130Y\\u0130 COS\\xcc']).to_list())"
+    )
+    assert json.loads(python("-c", script, cwd=ROOT, LC_ALL=locale).stdout) == [[3, 4, 5]]
+
+
+def test_any_text_splits_the_same_alone_in_a_batch_and_a_second_time():
+    random = np.random.default_rng(0)
+    ranges = [(0, 0x80), (0x80, 0x3000), (0x3000, 0x11000), (0x1F000, 0x1FB00)]
+    texts = [
+        "".join(
+            chr(random.integers(*ranges[i])) for i in random.choice(4, size, p=[0.7] + [0.1] * 3)
+        )
+        for size in random.integers(0, 40, 200)
+    ]
+    together = split_words(texts)
+    assert together == [split_words([text])[0] for text in texts]
+    assert together == split_words([" ".join(tokens) for tokens in together])
+
+
+def test_both_unicode_spellings_get_one_id_and_odd_bytes_are_unknown():
+    vocabulary = Vocabulary([*RESERVED, "café", "한국", "が"])
+    for form in ("NFC", "NFD"):
+        text = unicodedata.normalize(form, "CAFÉ 한국 が")
+        assert vocabulary.encode_all([text]).to_list() == [[3, 4, 5]]
+    assert set(vocabulary.encode(tf.constant([b"caf\xe9 [padding]"]))[0].numpy()) == {UNKNOWN}
+
+
+def chosen(texts, words, public=True, **settings):
+    vectors = Vectors(words, np.ones((len(words), 2)), public)
+    settings = Settings.of(min_texts=2, **settings)
+    return choose_vocabulary(split_words(texts), vectors, settings).words[len(RESERVED) :]
+
+
+def test_a_rare_word_needs_the_public_vectors_to_get_in():
+    texts = ["good secret secret", "good secret secret", "good film"]
+    assert chosen(texts, ["the", "e-mail", "film"]) == ["film", "good", "the"]
+    assert chosen(texts, ["secret", "film"], public=False) == ["good"]
+
+
+def test_training_words_come_before_common_ones_under_the_limit():
+    assert chosen(["x y", "x y z"], ["the", "of", "a"], max_words=3) == ["the", "x", "y"]
+
+
+def test_a_vocabulary_with_no_training_word_is_refused():
+    with pytest.raises(InputError, match="No word occurs in 2 different training texts"):
+        chosen(["one", "two"], ["the"])

@@ -1,0 +1,138 @@
+import gzip
+import hashlib
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+import tokenizers
+from gensim.models import KeyedVectors
+from safetensors.numpy import save_file
+
+from bgru_caru import InputError, TextClassifier
+from bgru_caru.config import Settings
+from bgru_caru.downloads import Download, has_checksum
+from bgru_caru.vectors import glove, hub, load_vectors
+from tests.helpers import TINY, serving, toy_examples
+
+WORDS = ["the", "Great", "great", "Café", "splendid"]
+TABLE = np.arange(15, dtype="float32").reshape(5, 3) / 8
+GLOVE = "".join(f"{w} {' '.join(map(str, row))}\n" for w, row in zip(WORDS, TABLE, strict=True))
+
+
+def load(name, folder=None, texts=(), **settings):
+    return load_vectors(Settings.of(vectors=str(name), **settings), texts, folder)
+
+
+def assert_is_the_table(vectors):
+    found, known = vectors.embed(["great", "cafe\u0301", "absent"], seed=0)
+    np.testing.assert_array_equal(found[:2], TABLE[[2, 3]])
+    assert known.tolist() == [True, True, False]
+    assert 0 < np.abs(found[2]).max() <= 0.1
+
+
+@pytest.mark.parametrize("name", ["v.bin", "v.bin.gz", "v.vec", "binary.txt", "glove", "glove.gz"])
+def test_a_file_is_known_by_its_contents(name, tmp_path):
+    path = tmp_path / name
+    if "glove" in name:
+        path.write_bytes(gzip.compress(GLOVE.encode()) if "gz" in name else GLOVE.encode())
+    else:
+        keyed = KeyedVectors(3)
+        keyed.add_vectors(WORDS, TABLE)
+        keyed.save_word2vec_format(str(path), binary="bin" in name)
+    assert_is_the_table(load(path))
+
+
+def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
+    path = tmp_path / "glove.txt"
+    path.write_text(GLOVE, "utf-8")
+    load(path)
+    with monkeypatch.context() as patch:
+        patch.delattr(KeyedVectors, "load_word2vec_format")
+        assert_is_the_table(load(path))
+    path.write_text("other 1 2\n")
+    assert list(load(path).public_words) == ["other"]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        b"",
+        b"text,label\ngreat film,good\n",
+        pickle.dumps({"great": [1.0]}),
+        b"5 3\ngreat 1 2 3\n",
+        b"5 300\ngreat \x00\x01\x02",
+        b"great 1 2 3\nawful 1 2\n",
+        b"great 1 nan 3\n",
+    ],
+)
+def test_a_file_of_the_wrong_kind_is_refused(contents, tmp_path):
+    (tmp_path / "wrong").write_bytes(contents)
+    with pytest.raises(InputError, match="Can't read .*wrong as word vectors"):
+        load(tmp_path / "wrong")
+
+
+def test_glove_is_downloaded_or_found_unpacked(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "glove.6B.zip", "w") as archive:
+        archive.writestr("glove.6B.50d.txt", GLOVE)
+    checksum = hashlib.sha256((tmp_path / "glove.6B.zip").read_bytes()).hexdigest()
+    with serving(tmp_path) as url:
+        archive = Download(f"{url}/glove.6B.zip", has_checksum(checksum))
+        monkeypatch.setattr(glove, "ARCHIVE", archive)
+        assert_is_the_table(load("glove.6B.50d", tmp_path / "data"))
+    (tmp_path / "glove.6B.100d.txt").write_text(GLOVE, "utf-8")
+    assert_is_the_table(load("glove.6B.100d", tmp_path))
+
+
+def test_word2vec_learns_which_words_go_together_and_calls_none_public():
+    random = np.random.default_rng(0)
+    topics = [["cat", "dog", "fur"], ["tax", "loan", "bank"]]
+    texts = [list(map(str, random.choice(topics[i % 2], 6))) for i in range(1000)]
+    vectors = load("word2vec", texts=texts, embedding_size=8)
+    cat, dog, tax = vectors.embed(["cat", "dog", "tax"], seed=0)[0]
+    assert cat @ dog > 0 > cat @ tax
+    assert not vectors.public_words
+
+
+@pytest.fixture
+def hub_model(tmp_path):
+    pieces = ["[UNK]", "the", "great", "un", "##great", "film", "##s", "was", "a", "so"]
+    model = tokenizers.models.WordPiece({p: i for i, p in enumerate(pieces)}, unk_token="[UNK]")
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    tokenizer.decoder = tokenizers.decoders.WordPiece()
+    tokenizer.add_special_tokens(["[UNK]"])
+    tokenizer.enable_padding(length=4, pad_id=1)
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    table = np.random.default_rng(0).normal(3, 1, (len(pieces), 6)).astype("float32")
+    tensors = {"embeddings.position_embeddings.weight": np.zeros((99, 6), "float32")}
+    save_file(
+        tensors | {"embeddings.word_embeddings.weight": table}, tmp_path / "model.safetensors"
+    )
+    return f"hf:{tmp_path}", table
+
+
+def test_hub_words_are_sums_of_pieces_centred_reduced_and_scaled(hub_model):
+    name, table = hub_model
+    vectors = load(name, embedding_size=4)
+    assert list(vectors.public_words) == ["the", "great", "un", "film", "was", "a", "so"]
+    found, known = vectors.embed(["the", "films", "ungreats", "zzz"], seed=0)
+    assert known.tolist() == [True, True, True, False]
+
+    whole = [1, 2, 3, 5, 7, 8, 9]
+    centred = table - table[whole].mean(axis=0)
+    reduced = centred @ np.linalg.svd(centred[whole])[2][:4].T
+    reduced *= hub.SCALE / reduced[whole].std()
+    expected = np.array([reduced[p].sum(axis=0) / len(p) ** 0.5 for p in ([1], [5, 6], [3, 4, 6])])
+    # Inner products don't depend on the signs of the principal directions.
+    np.testing.assert_allclose(found[:3] @ found[:3].T, expected @ expected.T, atol=1e-5)
+
+
+def test_training_starts_from_the_vectors_and_knows_their_common_words(tmp_path, capsys):
+    (tmp_path / "mine.txt").write_text(GLOVE, "utf-8")
+    settings = TINY | {"vectors": tmp_path / "mine.txt", "verbose": True, "epochs": 1}
+    predictor = TextClassifier(**settings).fit(*toy_examples(200)).predictor
+    table = predictor.network.get_layer("embedding").get_weights()[0]
+    np.testing.assert_array_equal(table[predictor.vocabulary.words.index("splendid")], TABLE[4])
+    assert predictor.settings.vectors == "mine.txt"
+    assert "Coverage of mine.txt: 10.0% of those training words" in capsys.readouterr().err
