@@ -1,0 +1,3 @@
+from bgru_caru.cli import main
+
+main()

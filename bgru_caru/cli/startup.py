@@ -1,0 +1,39 @@
+"""Starting TensorFlow for a command."""
+
+import logging
+import os
+import sys
+import tempfile
+
+
+def start_tensorflow() -> str:
+    """Imports TensorFlow without its start-up noise, and returns the device that it will use."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    # Some lines are written straight to the descriptor, before any log level is read.
+    stderr = os.dup(2)
+    with tempfile.TemporaryFile() as noise:
+        sys.stderr.flush()
+        os.dup2(noise.fileno(), 2)
+        try:
+            import tensorflow as tf
+
+            # A recurrence's steps are too small to share out among all the cores. Its two loops
+            # run side by side, so each op gets half of them.
+            if "TF_NUM_INTRAOP_THREADS" not in os.environ:
+                tf.config.threading.set_intra_op_parallelism_threads(max(_cores() // 2, 1))
+            gpus = tf.config.list_logical_devices("GPU")
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+    tf.get_logger().setLevel(logging.ERROR)
+    return "GPU" if gpus else "CPU"
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""The export: a folder of numbered SavedModels."""

@@ -1,0 +1,54 @@
+"""The loop over epochs, which stops early and restores the best one."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from bgru_caru.config import Settings
+from bgru_caru.errors import InputError
+from bgru_caru.models import Network
+from bgru_caru.training.batches import epoch_batches
+from bgru_caru.training.progress import Progress
+from bgru_caru.training.stopping import History, best_epoch, stalled_epochs
+
+
+def run_epochs(
+    network: Network,
+    ids: tf.RaggedTensor,
+    targets: np.ndarray,
+    validate: Callable[[], tuple[float, float]] | None,
+    settings: Settings,
+    progress: Progress,
+) -> History:
+    """Trains the network, and leaves it with the weights of its best epoch.
+
+    Args:
+        validate: Returns the validation accuracy and loss. With None, the last epoch is kept.
+    """
+    history: History = []
+    best_weights = None
+    for epoch in range(settings.epochs):
+        started = time.perf_counter()
+        batches = epoch_batches(ids, targets, settings.batch_size, settings.seed, epoch)
+        with progress.bar(epoch, settings.epochs, len(batches)) as bar:
+            fitted = network.fit(batches, shuffle=False, verbose=0, callbacks=[bar])
+        figures = {name: values[-1] for name, values in fitted.history.items()}
+        if not math.isfinite(figures["loss"]):
+            raise InputError(
+                f"The loss stopped being finite in epoch {epoch + 1}. Lower the learning rate."
+            )
+        history.append(figures)
+        if validate is not None:
+            figures["validation_accuracy"], figures["validation_loss"] = validate()
+            if best_epoch(history) == len(history):
+                best_weights = network.get_weights()
+        progress.record(epoch, figures, time.perf_counter() - started)
+        if validate is not None and stalled_epochs(history, targets) >= settings.patience:
+            break
+    if best_weights is not None:
+        network.set_weights(best_weights)
+        progress.say(f"Kept epoch {best_epoch(history)}, the best on the validation rows.")
+    return history

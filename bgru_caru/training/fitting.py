@@ -1,0 +1,91 @@
+"""From labelled texts to a trained predictor."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from bgru_caru.config import Settings
+from bgru_caru.datasets.examples import Examples
+from bgru_caru.errors import InputError
+from bgru_caru.models import build_network
+from bgru_caru.predictor import Predictor
+from bgru_caru.seeds import derive_seed
+from bgru_caru.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from bgru_caru.text.word_choice import choose_vocabulary, split_words
+from bgru_caru.training.epochs import run_epochs
+from bgru_caru.training.progress import Progress
+from bgru_caru.training.stopping import History
+from bgru_caru.vectors import load_vectors, public_name
+
+
+def fit_predictor(
+    train: Examples,
+    validation: Examples,
+    labels: list[str],
+    settings: Settings,
+    data_dir: Path,
+    progress: Progress,
+) -> tuple[Predictor, History]:
+    if settings.vectors != "none":
+        progress.say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
+    vocabulary, table, pretrained = _starting_words(train, settings, data_dir)
+    ids = vocabulary.encode_all(train.texts)
+    settings = dataclasses.replace(
+        settings,
+        vectors=public_name(settings.vectors),
+        embedding_size=table.shape[1],
+        max_length=min(settings.max_length, int(ids.bounding_shape(axis=1))),
+    )
+    progress.say(_coverage(ids.flat_values.numpy(), pretrained, settings.vectors))
+    network = build_network(settings, len(vocabulary), len(labels))
+    network.get_layer("embedding").set_weights([table])
+    del table
+    predictor = Predictor(settings, vocabulary, network, labels)
+
+    validate = functools.partial(_validate, predictor, validation) if validation else None
+    if validate is None:
+        progress.say("There are no validation rows, so the last epoch will be kept.")
+    targets = _targets(train, labels)
+    return predictor, run_epochs(network, ids, targets, validate, settings, progress)
+
+
+def _starting_words(
+    train: Examples, settings: Settings, data_dir: Path
+) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
+    """Returns the vocabulary, its vectors, and which of those came from the source."""
+    texts = split_words(train.texts)
+    if not any(texts):
+        raise InputError("Every training text is empty. Check that texts and labels are in order.")
+    vectors = load_vectors(settings, texts, data_dir)
+    vocabulary = choose_vocabulary(texts, vectors, settings)
+    words = [""] * len(RESERVED) + vocabulary.words[len(RESERVED) :]
+    return vocabulary, *vectors.embed(words, derive_seed(settings.seed, "embedding"))
+
+
+def _coverage(ids: np.ndarray, pretrained: np.ndarray, source: str) -> str:
+    counts = np.bincount(ids, minlength=len(pretrained))
+    seen = counts[len(RESERVED) :] > 0
+    line = (
+        f"Vocabulary: {seen.sum():,} training words and {(~seen).sum():,} other common ones; "
+        f"{counts[UNKNOWN] / len(ids):.1%} of the training tokens are left unknown."
+    )
+    if source == "none":
+        return line
+    return (
+        f"{line}\nCoverage of {source}: {pretrained[len(RESERVED) :][seen].mean():.1%} of those "
+        f"training words, {counts[pretrained].sum() / len(ids):.1%} of all training tokens."
+    )
+
+
+def _targets(examples: Examples, labels: list[str]) -> np.ndarray:
+    index = {label: i for i, label in enumerate(labels)}
+    return np.array([index[label] for label in examples.labels], np.int32)
+
+
+def _validate(predictor: Predictor, validation: Examples) -> tuple[float, float]:
+    probabilities = predictor.probabilities(validation.texts)
+    right = probabilities[np.arange(len(validation)), _targets(validation, predictor.labels)]
+    loss = -np.log(np.maximum(right, 1e-7)).mean()
+    return predictor.score(validation, probabilities).accuracy, float(loss)

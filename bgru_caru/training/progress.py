@@ -1,0 +1,64 @@
+"""What a run shows while it trains: lines and a bar on stderr, and TensorBoard logs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+from tqdm.auto import tqdm
+
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left in this epoch{postfix}"
+
+
+@dataclass(frozen=True)
+class Progress:
+    verbose: bool = True
+    log_dir: Path | None = None
+
+    def say(self, message: str) -> None:
+        if self.verbose:
+            print(message, file=sys.stderr, flush=True)
+
+    @contextmanager
+    def bar(self, epoch: int, epochs: int, steps: int) -> Iterator[keras.callbacks.Callback]:
+        """Yields a callback that moves the bar of one epoch, counted from 0."""
+        # A log file can't redraw a line, so it gets few.
+        seconds = 0.2 if sys.stderr.isatty() else 10
+        with tqdm(
+            desc=f"Epoch {epoch + 1}/{epochs}",
+            total=steps,
+            bar_format=_BAR,
+            leave=False,
+            mininterval=seconds,
+            disable=not self.verbose,
+        ) as bar:
+
+            def advance(step: int, logs: Any) -> None:
+                if rate := bar.format_dict["rate"]:
+                    left = ((epochs - epoch) * steps - bar.n) / rate
+                    bar.set_postfix_str(f"at most {tqdm.format_interval(left)} in all", False)
+                bar.update(min(step + 1, steps) - bar.n)
+
+            yield keras.callbacks.LambdaCallback(on_train_batch_end=advance)
+
+    def record(self, epoch: int, figures: dict[str, float], seconds: float) -> None:
+        self.say(
+            f"Epoch {epoch + 1}: loss {figures['loss']:.3f}, accuracy {figures['accuracy']:.1%}"
+            + (
+                f"; validation loss {figures['validation_loss']:.3f}, "
+                f"accuracy {figures['validation_accuracy']:.1%}"
+                if "validation_loss" in figures
+                else ""
+            )
+            + f" ({seconds:.0f} s)"
+        )
+        if self.log_dir is not None:
+            writer = tf.summary.create_file_writer(str(self.log_dir))
+            with writer.as_default(step=epoch + 1):
+                for name, value in figures.items():
+                    tf.summary.scalar(name, value)
+            writer.close()

@@ -1,0 +1,29 @@
+"""Which epoch was best, and when training has stopped paying."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+# Each epoch's `loss` and `accuracy`, and its `validation_loss` and `validation_accuracy` if any.
+History: TypeAlias = list[dict[str, float]]
+
+
+def best_epoch(history: History) -> int:
+    """Counted from 1: the best validation accuracy, then the least loss; or else the last."""
+    if "validation_loss" not in history[0]:
+        return len(history)
+    ranks = [(epoch["validation_accuracy"], -epoch["validation_loss"]) for epoch in history]
+    return ranks.index(max(ranks)) + 1
+
+
+def stalled_epochs(history: History, targets: np.ndarray) -> int:
+    """The epochs since validation accuracy or loss last improved.
+
+    From random vectors, a network first spends hundreds of steps no better than the labels' shares
+    alone. A lucky epoch there must not end the run, so those epochs don't count.
+    """
+    shares = np.unique(targets, return_counts=True)[1] / len(targets)
+    guessing = -(shares * np.log(shares)).sum()
+    not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
+    least_loss = int(np.argmin([epoch["validation_loss"] for epoch in history])) + 1
+    return len(history) - max(best_epoch(history), least_loss, *not_begun)

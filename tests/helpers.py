@@ -1,0 +1,85 @@
+"""Toy data, and ways to run the product as a user does."""
+
+import functools
+import http.server
+import os
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+TINY = {"vectors": "none", "units": 12, "embedding_size": 16, "epochs": 2, "verbose": False}
+TINY_FLAGS = ["--units=8", "--embedding_size=8", "--epochs=2", "--batch_size=50"]
+
+CUES = {"bad": ["awful", "плохо", "差"], "good": ["great", "génial", "👍"], "meh": ["okay", "ठीक"]}
+FILLERS = ["the", "a", "film", "was", "and", "it", "very", "so", "this", "food", ",", "."]
+
+AWKWARD_TEXTS = [
+    b"",
+    b"   \n\t",
+    b"great",
+    b"the film was awful",
+    "GÉNIAL 👍🏽 差 плохо ठीक مرحبا".encode(),
+    b"caf\xe9 \xff\xfe great \xc3",
+    b"awful\x00great",
+    b"[padding] [unknown] <br /> ...",
+    b"x" * 20_000,
+    b"the film was great. It was so awful! " * 300,
+]
+
+
+def toy_examples(count, seed=0):
+    """Texts of filler words, with one word that gives the label away."""
+    random = np.random.default_rng(seed)
+    texts, labels = [], []
+    for label in random.choice(list(CUES), count):
+        words = list(random.choice(FILLERS, random.integers(2, 9)))
+        words.insert(random.integers(len(words) + 1), random.choice(CUES[label]))
+        texts.append(" ".join(words))
+        labels.append(str(label))
+    return texts, labels
+
+
+def python(*arguments, cwd=None, check=True, **environment):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env={k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"} | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert not check or result.returncode == 0, result.stderr
+    return result
+
+
+def train(*flags, **options):
+    return python(ROOT / "train.py", *flags, **options)
+
+
+def evaluate(*flags, **options):
+    return python(ROOT / "eval.py", *flags, **options)
+
+
+@contextmanager
+def serving(folder):
+    """Serves a folder over HTTP on the loopback address, and yields its URL."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def refusing():
+    """Yields the URL of a port of ours that refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"

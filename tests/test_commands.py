@@ -1,0 +1,104 @@
+import json
+import re
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.helpers import ROOT, TINY_FLAGS, evaluate, python, train
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return folder, train(*TINY_FLAGS, "--json", cwd=folder)
+
+
+def metadata(version):
+    return json.loads((version / "assets.extra" / "metadata.json").read_text())
+
+
+def test_eval_gives_the_score_that_train_gave(first_run):
+    folder, run = first_run
+    trained = json.loads(run.stdout)
+    assert trained["model_dir"] == "saved_models/bgru_att_pool_sample/1"
+    assert trained["labels"] == ["negative", "positive"]
+    assert json.loads(evaluate("--json", cwd=folder).stdout) == trained
+    assert metadata(folder / trained["model_dir"])["scores"]["test"].items() <= trained.items()
+
+    report = evaluate("--model_dir=saved_models/bgru_att_pool_sample", cwd=folder).stdout
+    assert f"Accuracy  {trained['accuracy']:.2%} (95% interval" in report
+    assert f"Macro-F1  {trained['macro_f1']:.2%}" in report
+    assert re.search(r"negative +{} +{}\n".format(*trained["confusion"][0]), report)
+
+
+def test_progress_goes_to_stderr_without_tensorflows_noise(first_run):
+    stderr = first_run[1].stderr
+    assert "left in this epoch" in stderr
+    assert "Epoch 2: loss" in stderr
+    assert not re.search("WARNING|Warning|oneDNN|cuda|tensorflow", stderr)
+
+
+def test_tensorboard_can_read_the_logs(first_run):
+    [logs] = (first_run[0] / "runs" / "bgru_att_pool_sample" / "logs").iterdir()
+    events = EventAccumulator(str(logs)).Reload()
+    assert [event.step for event in events.Tensors("validation_accuracy")] == [1, 2]
+
+
+def test_a_seed_repeats_a_run_and_another_does_not(first_run, tmp_path):
+    for seed in (0, 1):
+        train(*TINY_FLAGS, f"--seed={seed}", "--export_dir=out", cwd=tmp_path)
+    weights = "variables/variables.data-00000-of-00001"
+    first = (first_run[0] / "saved_models/bgru_att_pool_sample/1" / weights).read_bytes()
+    assert (tmp_path / "out/1" / weights).read_bytes() == first
+    assert (tmp_path / "out/2" / weights).read_bytes() != first
+
+
+def test_folds_score_every_row_once_and_eval_finds_the_exported_fold(tmp_path):
+    flags = [*TINY_FLAGS, "--model=bgru_att", "--vectors=word2vec", "--folds=2", "--json"]
+    result = json.loads(train(*flags, cwd=tmp_path).stdout)
+    assert result["examples"] == sum(fold["examples"] for fold in result["folds"]) == 1000
+    scored = json.loads(evaluate("--model=bgru_att", "--json", cwd=tmp_path).stdout)
+    assert result["folds"][0].items() <= scored.items()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--model=bert"], "Unknown model 'bert'. Choose one of: bgru_att_pool"),
+        (["train", "--dataset=nope"], "Unknown data set 'nope'. Choose one of: sample"),
+        (["train", "--epochs=0"], "epochs must be a whole number of at least 1"),
+        (["train", "--pool_size=big"], "pool_size must be a whole number"),
+        (["train", "--epoch=3"], "Did you mean: epochs"),
+        (["train", "mr"], "Unexpected argument 'mr'"),
+        (["train", "--max_folds=2"], "goes with --folds"),
+        (["train", "--export_dir=file/model"], "Can't write to file/model"),
+        (["train", "--run_dir=file"], "Can't write to file"),
+        (["train", "--export_dir=a", "--run_dir=a/b"], "inside the export folder"),
+        (["train", "--vectors=glove"], "Unknown vectors 'glove'"),
+        (["train", "--vectors=file"], "Can't read file as word vectors"),
+        (
+            ["train", "--vectors=hf:some/model"],
+            "Can't get tokenizer.json from https://huggingface.co",
+        ),
+        (["eval"], "There is no export in saved_models"),
+        (["eval", "--model_dir=file"], "There is no exported model in file"),
+        (["fit"], "Unknown command 'fit'"),
+    ],
+)
+def test_bad_input_gets_a_short_error_and_leaves_nothing(arguments, message, tmp_path):
+    (tmp_path / "file").write_text("some notes")
+    result = python("-m", "bgru_caru", *arguments, cwd=tmp_path, check=False, HF_HUB_OFFLINE="1")
+    assert result.returncode in (1, 2)
+    assert message in result.stderr.splitlines()[-1]
+    assert len(result.stderr.splitlines()) <= 4
+    assert not result.stdout
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+@pytest.mark.parametrize("flag", ["--help", "--mistyped"])
+@pytest.mark.parametrize("script", ["train.py", "eval.py"])
+def test_help_and_mistakes_are_answered_without_tensorflow(script, flag):
+    result = python("-X", "importtime", ROOT / script, flag, check=False)
+    assert ("--dataset" in result.stdout) == (result.returncode == 0) == (flag == "--help")
+    assert "bgru_caru.cli" in result.stderr
+    assert "tensorflow" not in result.stderr

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from bgru_caru import InputError, TextClassifier
+from bgru_caru.training.batches import batch_rows
+from bgru_caru.training.stopping import best_epoch, stalled_epochs
+from tests.helpers import TINY, toy_examples
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 10), (95, 10), (1000, 7)])
+def test_an_epoch_has_every_row_once(rows, size):
+    batches = batch_rows(np.arange(rows) % 13, size, seed=0, epoch=0)
+    assert sorted(np.concatenate(batches)) == list(range(rows))
+    assert len(batches) == -(-rows // size)
+
+
+def test_batches_hold_similar_lengths_and_depend_on_the_seed_and_the_epoch():
+    lengths = np.random.default_rng(0).integers(1, 60, 1000)
+    orders = [batch_rows(lengths, 10, *key) for key in [(0, 0), (0, 0), (0, 1), (1, 0)]]
+    assert np.mean([np.ptp(lengths[batch]) for batch in orders[0]]) < 5
+    assert [np.array_equal(orders[0], order) for order in orders[1:]] == [True, False, False]
+
+
+def test_a_lucky_epoch_before_learning_begins_starts_no_countdown():
+    def history(loss):
+        return [
+            {"loss": loss, "validation_loss": 0.7 + i, "validation_accuracy": 0.6 - i / 100}
+            for i in range(6)
+        ]
+
+    assert best_epoch(history(0.69)) == 1
+    assert stalled_epochs(history(0.69), np.array([0, 1])) == 0
+    assert stalled_epochs(history(0.3), np.array([0, 1])) == 5
+
+
+def test_training_stops_early_and_restores_the_best_epoch():
+    texts, labels = toy_examples(600)
+    # The more it learns, the worse it does on these.
+    validation = texts[:90], [{"bad": "good", "good": "meh", "meh": "bad"}[y] for y in labels[:90]]
+    settings = TINY | {"epochs": 40, "patience": 2, "dropout": 0}
+    classifier = TextClassifier(**settings).fit(texts[90:], labels[90:], validation)
+    accuracies = [epoch["validation_accuracy"] for epoch in classifier.metadata_["history"]]
+    assert len(accuracies) < 40
+    assert classifier.evaluate(*validation).accuracy == max(accuracies) > accuracies[-1]
+
+
+def test_a_loss_that_is_not_finite_ends_the_run():
+    with pytest.raises(InputError, match="loss stopped being finite"):
+        TextClassifier(**TINY, learning_rate=1e38).fit(*toy_examples(100))
