@@ -1,0 +1,1 @@
+"""Speed measurements. Run them from a checkout, as `./run -m benchmarks.NAME`."""
