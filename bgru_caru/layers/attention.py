@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import ops
 
-from bgru_caru.layers.base import Shape, Tensor, ceil_divide, positive, serializable
+from bgru_caru.layers.base import Shape, Tensor, ceil_divide, pair, serializable
 from bgru_caru.layers.gru import TextUnit
 from bgru_caru.layers.layout import Layout
 from bgru_caru.layers.sequence import SequenceLayer, first_mask, full_mask
@@ -108,10 +108,7 @@ class AttentionPooling2D(_Attention):
 
     def __init__(self, pool_size: int | tuple[int, int] = (3, 3), **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        sizes = pool_size if isinstance(pool_size, tuple | list) else (pool_size, pool_size)
-        if len(sizes) != 2:
-            raise ValueError(f"`pool_size` must be one number or two. Received: {pool_size!r}")
-        self.pool_size = tuple(positive("pool_size", size) for size in sizes)
+        self.pool_size = pair("pool_size", pool_size)
 
     def reduce(self, alpha: Tensor, h: Tensor, layout: Layout, longest: Tensor) -> Tensor:
         k1, k2 = self.pool_size

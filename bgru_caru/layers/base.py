@@ -19,6 +19,21 @@ def positive(name: str, value: int) -> int:
     return int(value)
 
 
+def pair(name: str, value: Any, allow_none: bool = False) -> tuple[Any, Any]:
+    """Returns two sizes, from two or from one that stands for both."""
+    sizes = value if isinstance(value, tuple | list) else (value, value)
+    if len(sizes) != 2:
+        raise ValueError(f"`{name}` must be one number or two. Received: {value!r}")
+    first, second = (None if allow_none and n is None else positive(name, n) for n in sizes)
+    return first, second
+
+
+def one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise ValueError(f"`{name}` must be one of {choices}. Received: {value!r}")
+    return value
+
+
 def ceil_divide(dividend: Tensor, divisor: int) -> Tensor:
     return (dividend + divisor - 1) // divisor
 

@@ -54,6 +54,10 @@ def run_packed(
     slots = tf.gather(tf.cumsum(sizes, exclusive=True), steps) + ranks
     tokens = tf.math.invert_permutation(slots)
     rows = tokens if indices is None else tf.gather(indices, tokens)
+    in_order = training or indices is None
+    if in_order:
+        # The inputs are narrower than their projections, so it is they that are put in order.
+        inputs, rows = tf.gather(inputs, rows), tf.range(tf.size(rows))
 
     @tf.custom_gradient
     def recur(projected: Tensor, *kernels: Tensor) -> tuple[Tensor, Callable[..., Any]]:
@@ -64,8 +68,8 @@ def run_packed(
             assert trail is not None
             upstream = tf.gather(tf.convert_to_tensor(upstream), tokens)
             d_projected, *d_kernels = _backward(cell, trail, kernels, upstream, sizes)
-            if indices is None:
-                return [tf.gather(d_projected, slots), *d_kernels]
+            if in_order:
+                return [d_projected, *d_kernels]
             table_size = tf.shape(projected)[0]
             return [tf.math.unsorted_segment_sum(d_projected, rows, table_size), *d_kernels]
 

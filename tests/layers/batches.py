@@ -1,6 +1,9 @@
-"""Random batches and weights for the layers' tests."""
+"""Random batches, weights and gradient checks for the layers' tests."""
 
+import keras
 import numpy as np
+import pytest
+import tensorflow as tf
 
 
 def padded_batch(seed, features=5, time=7, dtype="float32"):
@@ -24,3 +27,24 @@ def randomize(layer, seed=0):
     for weight in layer.trainable_weights:
         weight.assign(random.normal(scale=0.5, size=weight.shape))
     return layer
+
+
+def weighted_sum(outputs):
+    """A loss to which each output contributes differently."""
+    flat = tf.concat([tf.reshape(each, [-1]) for each in keras.tree.flatten(outputs)], 0)
+    return tf.reduce_sum(flat * tf.sin(tf.cast(tf.range(tf.size(flat)), flat.dtype)))
+
+
+def assert_gradients_match_differences(loss, variables, gradients):
+    """Compares slopes along random directions, with central differences in float64."""
+    random = np.random.default_rng(0)
+    for variable, gradient in zip(variables, gradients, strict=True):
+        start = variable.numpy()
+        for direction in random.normal(size=(3, *start.shape)):
+            ends = []
+            for step in (1e-6, -1e-6):
+                variable.assign(start + step * direction)
+                ends.append(loss().numpy())
+            slope = (ends[0] - ends[1]) / 2e-6
+            assert slope == pytest.approx(np.sum(gradient * direction), rel=1e-5, abs=1e-7)
+        variable.assign(start)

@@ -1,4 +1,4 @@
-"""What every layer must do. A new layer gets a line in `LAYERS`."""
+"""What every layer on sequences must do. A new layer gets a line in `LAYERS`."""
 
 import keras
 import numpy as np
@@ -9,15 +9,25 @@ from bgru_caru.layers import (
     AttentionPooling2D,
     AttentionSum,
     BidirectionalTextUnitGRU,
+    CARUCell,
+    ChebyshevPooling2D,
+    LSTMCell,
+    MTGRUCell,
     Recurrence,
     TextUnitGRUCell,
 )
-from tests.layers.batches import padded_batch, randomize
-from tests.layers.two_states import TwoStateCell
+from tests.layers.batches import (
+    assert_gradients_match_differences,
+    padded_batch,
+    randomize,
+    weighted_sum,
+)
 
 LAYERS = {
     "gru": lambda **kw: Recurrence(TextUnitGRUCell(4, **kw), **kw),
-    "two_states": lambda **kw: Recurrence(TwoStateCell(4, **kw), reverse=True, **kw),
+    "two_states": lambda **kw: Recurrence(LSTMCell(4, **kw), reverse=True, **kw),
+    "caru": lambda **kw: Recurrence(CARUCell(4, **kw), **kw),
+    "mtgru": lambda **kw: Recurrence(MTGRUCell(4, timescale=1.5, **kw), **kw),
     "bgru": lambda **kw: BidirectionalTextUnitGRU(4, **kw),
     "attention_pooling": lambda **kw: AttentionPooling2D((3, 2), return_attention=True, **kw),
     "attention_sum": lambda **kw: AttentionSum(**kw),
@@ -40,16 +50,10 @@ def assert_same(actual, expected, tolerance=1e-5):
         np.testing.assert_allclose(np.asarray(a, "float64"), b, atol=tolerance, rtol=tolerance)
 
 
-def scalar(outputs):
-    """A loss to which each output contributes differently."""
-    flat = tf.concat([tf.reshape(each, [-1]) for each in keras.tree.flatten(outputs)], 0)
-    return tf.reduce_sum(flat * tf.sin(tf.cast(tf.range(tf.size(flat)), flat.dtype)))
-
-
 def gradients(layer, inputs, mask, training):
     with tf.GradientTape() as tape:
         tape.watch(inputs)
-        loss = scalar(layer(inputs, mask=mask, training=training))
+        loss = weighted_sum(layer(inputs, mask=mask, training=training))
     found = tape.gradient(loss, [inputs, *layer.trainable_weights])
     return [tf.convert_to_tensor(gradient) for gradient in found]
 
@@ -60,18 +64,8 @@ def test_gradients_agree_with_finite_differences(make, training):
     layer = built(make, inputs, mask, dtype="float64")
     inputs = tf.Variable(inputs)
     analytic = tf.function(lambda: gradients(layer, inputs.value(), mask, training))()
-    loss = tf.function(lambda: scalar(layer(inputs.value(), mask=mask)))
-    random = np.random.default_rng(0)
-    for variable, gradient in zip([inputs, *layer.trainable_weights], analytic, strict=True):
-        start = variable.numpy()
-        for direction in random.normal(size=(3, *start.shape)):
-            ends = []
-            for step in (1e-6, -1e-6):
-                variable.assign(start + step * direction)
-                ends.append(loss().numpy())
-            slope = (ends[0] - ends[1]) / 2e-6
-            assert slope == pytest.approx(np.sum(gradient * direction), rel=1e-5, abs=1e-7)
-        variable.assign(start)
+    loss = tf.function(lambda: weighted_sum(layer(inputs.value(), mask=mask)))
+    assert_gradients_match_differences(loss, [inputs, *layer.trainable_weights], analytic)
 
 
 def test_eager_graph_and_xla_agree_on_values_and_gradients(make):
@@ -92,7 +86,7 @@ def test_a_tape_outside_a_compiled_call_gets_the_same_gradients(make):
     layer = built(make, inputs, mask)
     compiled = tf.function(lambda inputs: layer(inputs, mask=mask, training=True))
     with tf.GradientTape() as tape:
-        loss = scalar(compiled(inputs))
+        loss = weighted_sum(compiled(inputs))
     found = [tf.convert_to_tensor(g) for g in tape.gradient(loss, layer.trainable_weights)]
     assert_same(found, gradients(layer, tf.constant(inputs), mask, True)[1:], 1e-4)
 
@@ -171,6 +165,9 @@ def test_the_layers_learn_in_a_users_own_model(jit_compile):
         lambda: BidirectionalTextUnitGRU(2.5),
         lambda: AttentionPooling2D((3, 0)),
         lambda: AttentionPooling2D((1, 2, 3)),
+        lambda: MTGRUCell(3, timescale=0.5),
+        lambda: ChebyshevPooling2D(padding="full"),
+        lambda: ChebyshevPooling2D(threshold="median"),
     ],
 )
 def test_bad_arguments_are_refused_in_the_constructor(make):

@@ -3,10 +3,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from bgru_caru.layers import BidirectionalTextUnitGRU, Recurrence, TextUnitGRUCell
+from bgru_caru.layers import (
+    BidirectionalTextUnitGRU,
+    CARUCell,
+    LSTMCell,
+    MTGRUCell,
+    Recurrence,
+    TextUnitGRUCell,
+)
 from tests import oracles
 from tests.layers.batches import pack, padded_batch, randomize
-from tests.layers.two_states import TwoStateCell
 
 
 def built(layer):
@@ -43,7 +49,7 @@ def test_the_bidirectional_layer_follows_the_equations(seed):
 @pytest.mark.parametrize("reverse", [False, True])
 def test_a_cell_with_two_states_equals_keras_lstm(reverse):
     inputs, mask = padded_batch(0)
-    ours = built(Recurrence(TwoStateCell(4), reverse=reverse))
+    ours = built(Recurrence(LSTMCell(4), reverse=reverse))
     lstm = built(keras.layers.LSTM(4, return_sequences=True, go_backwards=reverse))
     lstm.set_weights(ours.get_weights())
     expected = lstm(inputs, mask=tf.constant(mask)).numpy()[:, :: -1 if reverse else 1]
@@ -62,3 +68,35 @@ def test_indices_into_a_table_give_what_the_gathered_rows_give():
     np.testing.assert_allclose(indexed, gathered, atol=1e-6)
     expected = tf.convert_to_tensor(tape.gradient(gathered, table))
     np.testing.assert_allclose(tape.gradient(indexed, table), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("make", "oracle"),
+    [
+        (lambda: CARUCell(4), oracles.caru),
+        (lambda: MTGRUCell(4, timescale=1.7), lambda cell, x: oracles.gru(cell, x, timescale=1.7)),
+    ],
+    ids=["caru", "mtgru"],
+)
+@pytest.mark.parametrize("depth", [1, 4])
+def test_stacked_cells_follow_the_equations_in_keras_rnn_and_in_ours(make, oracle, depth):
+    inputs, mask = padded_batch(0)
+    cells = [make() for _ in range(depth)]
+    rnn = built(keras.layers.RNN(cells if depth > 1 else cells[0], return_sequences=True))
+    ours, expected = inputs, [row[real] for row, real in zip(inputs, mask, strict=True)]
+    for cell in cells:
+        ours = Recurrence(cell)(ours, mask=mask)
+        expected = [oracle(cell, sequence) for sequence in expected]
+    for actual in (ours, rnn(inputs, mask=tf.constant(mask))):
+        np.testing.assert_allclose(actual.numpy()[mask], np.concatenate(expected), atol=1e-5)
+
+
+def test_caru_tells_its_first_step_by_position_and_has_the_papers_size():
+    layer = built(Recurrence(CARUCell(4)))
+    assert layer.count_params() == 2 * 4 * (5 + 4) + 4 * 4
+    layer.cell.bias.assign(np.zeros(8))
+    inputs = np.array([[[0] * 5, [1] * 5]], "float32")
+    first, second = layer(inputs)[0].numpy()
+    assert not first.any()
+    np.testing.assert_allclose(second, oracles.caru(layer.cell, inputs[0])[1], atol=1e-6)
+    assert not np.allclose(second, layer(inputs[:, 1:])[0, 0], atol=0.01)
