@@ -18,11 +18,13 @@ setup(
         "absl-py>=2",
         "gensim>=4.4,<5",
         "huggingface_hub>=0.34,<3",
+        "importlib_resources>=6",  # TensorFlow Datasets imports it without declaring it
         "ml_dtypes>=0.5.1",
         "numpy>=1.26",
         "platformdirs>=4",
         "safetensors>=0.5",
         "tensorboard>=2.20",
+        "tensorflow-datasets>=4.9.9,<5",
         "tokenizers>=0.21,<1",  # 1.0 has another API, and transformers can't be installed beside it
         "tqdm>=4.66",
     ],

@@ -1,20 +1,21 @@
 """Timing contenders side by side."""
 
 import multiprocessing
+import resource
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, TypeAlias
 
-# Sets a contender up, and returns its work, which returns how many texts it did.
-Contender: TypeAlias = Callable[[], Callable[[], int]]
+# Sets a contender up, and returns one round of its work.
+Contender: TypeAlias = Callable[[], Callable[[], object]]
 
-_work: Callable[[], int]
+_work: Callable[[], object]
 
 
-def race(title: str, contenders: dict[str, Contender], rounds: int) -> None:
-    """Prints each contender's texts a second, and its ratio to the first, who is the peer.
+def race(title: str, contenders: Mapping[str, Contender], texts: int, rounds: int) -> None:
+    """Prints each contender's texts a second, its ratio to the first, and its peak memory.
 
     Each has a process of its own, so that no thread setting or cache is shared. They take turns,
     so a change in the machine's speed falls on all alike. A first round warms up and isn't counted.
@@ -27,14 +28,15 @@ def race(title: str, contenders: dict[str, Contender], rounds: int) -> None:
             worker.apply(_set_up, [contenders[name]])
         for _ in range(rounds):
             for name, worker in workers.items():
-                rates[name].append(worker.apply(_rate))
+                rates[name].append(texts / worker.apply(_seconds))
+        memory = {name: worker.apply(_peak_gib) for name, worker in workers.items()}
     print(title)
     peer = next(iter(rates.values()))
     for name, own in rates.items():
         ratios = [ours / theirs for ours, theirs in zip(own, peer, strict=True)]
         print(
             f"  {name:<34}{statistics.median(own):>8,.0f} texts/s{statistics.median(ratios):>7.1f}×"
-            f" ({min(ratios):.1f} to {max(ratios):.1f})",
+            f" ({min(ratios):.1f} to {max(ratios):.1f}){memory[name]:>6.1f} GiB",
             flush=True,
         )
 
@@ -45,6 +47,11 @@ def _set_up(contender: Contender) -> None:
     _work()
 
 
-def _rate() -> float:
+def _seconds() -> float:
     started = time.perf_counter()
-    return _work() / (time.perf_counter() - started)
+    _work()
+    return time.perf_counter() - started
+
+
+def _peak_gib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

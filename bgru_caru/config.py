@@ -8,27 +8,48 @@ from typing import Any
 
 from bgru_caru.errors import InputError, unknown
 
+# The token ids that are not words.
+PADDING, UNKNOWN, SENTENCE_END = range(3)
+
 DEFAULT_MODEL = "bgru_att_pool"
-DEFAULT_VECTORS = "hf:intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52"
+DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
+
+_DOCUMENT_DEFAULTS = {
+    "units": 256,
+    "embedding_size": 256,
+    "pool_size": (None, 4),
+    "max_length": 64,
+    "dropout": 0.3,
+    "rate_drop": 0.5,
+    "batch_size": 32,
+    "patience": 3,
+}
+DOCUMENT_MODELS = ("caru", "caru_cheb")
+CELLS = ("caru", "gru", "lstm", "mtgru")
 
 # Where a model's defaults differ from those in `Settings`.
 MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "bgru_att_pool": {},
     "bgru_att": {},
+    "caru": _DOCUMENT_DEFAULTS | {"pooling": "max"},
+    "caru_cheb": _DOCUMENT_DEFAULTS,
 }
 
 
-def _setting(default: Any, about: str, least: float = 1, below: float = math.inf) -> Any:
-    return dataclasses.field(
-        default=default, metadata={"about": about, "least": least, "below": below}
-    )
+def _setting(default: Any, about: str, **rules: Any) -> Any:
+    """The rules are `choices`; or a number's `least` (1), `most` and `below`; and `models`."""
+    return dataclasses.field(default=default, metadata={"about": about, **rules})
+
+
+def _document_setting(default: Any, about: str, **rules: Any) -> Any:
+    return _setting(default, about, models=DOCUMENT_MODELS, **rules)
 
 
 @dataclass(frozen=True)
 class Settings:
     """How a model is built and trained. The defaults are those of Zhang et al. (2019)."""
 
-    model: str = _setting(DEFAULT_MODEL, f"The network: {', '.join(MODEL_DEFAULTS)}.")
+    model: str = _setting(DEFAULT_MODEL, "The network.", choices=tuple(MODEL_DEFAULTS))
     vectors: str = _setting(
         DEFAULT_VECTORS,
         "The word vectors to start from: hf:REPO, glove.6B.300d (or 50d, 100d, 200d), the path of "
@@ -38,15 +59,35 @@ class Settings:
     embedding_size: int = _setting(
         300, "The size of a word's vector. Vectors from a file keep their own."
     )
-    pool_size: tuple[int, int] = _setting((3, 3), "The pooling window: tokens,features.")
+    pool_size: tuple[Any, Any] = _setting(
+        (3, 3),
+        "The pooling window: tokens,features, or for the caru models sentences,features. Those "
+        "also take `all` for a whole axis.",
+        models=("bgru_att_pool", *DOCUMENT_MODELS),
+    )
     max_length: int = _setting(
         400,
-        "The most tokens that bgru_att_pool reads at once, unless every training text is shorter. "
-        "A longer text is read in pieces.",
+        "The most tokens that bgru_att_pool reads at once (fewer if every training text is "
+        "shorter), or that the caru models read as one sentence. The rest is read as further ones.",
+    )
+    cell: str = _document_setting("caru", "The recurrent cell.", choices=CELLS)
+    layers: int = _document_setting(1, "The recurrent layers.", most=4)
+    features: int = _document_setting(4096, "The filters of the last convolution.")
+    pooling: str = _document_setting(
+        "chebyshev", "The pooling over sentences.", choices=("chebyshev", "max", "mean")
+    )
+    chebyshev_threshold: str = _document_setting(
+        "max", "The cell that Chebyshev pooling's t comes from.", choices=("max", "random", "min")
+    )
+    chebyshev_gradient: str = _document_setting(
+        "exact", "Chebyshev pooling's gradient.", choices=("exact", "spread")
     )
     dropout: float = _setting(0.5, "The share of values dropped in training.", least=0, below=1)
     l2: float = _setting(1e-5, "The L2 penalty on the output layer.", least=0)
     learning_rate: float = _setting(1.0, "Adadelta's rate.", least=0)
+    rate_drop: float = _setting(
+        1.0, "Multiplies the rate whenever the validation loss stalls.", least=0, most=1
+    )
     clip_norm: float = _setting(5.0, "The largest global norm of a gradient; 0 for any.", least=0)
     batch_size: int = _setting(10, "The texts in a training step.")
     epochs: int = _setting(25, "The most passes over the training texts.")
@@ -61,9 +102,19 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-        if self.model not in MODEL_DEFAULTS:
-            raise unknown("model", self.model, MODEL_DEFAULTS)
+            value = self._checked(field, getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+            models = field.metadata.get("models", MODEL_DEFAULTS)
+            if value != field.default and self.model not in models:
+                raise InputError(
+                    f"{field.name} is a setting of {', '.join(models)}, not of {self.model}. "
+                    "Leave it out, or choose one of those models."
+                )
+        if self.reads_sentences and self.pooling == "chebyshev" and self.pool_size[1] == 1:
+            raise InputError(
+                "Chebyshev pooling gives 0 for one cell, so this pool_size would give every "
+                "one-sentence text the same answer. Let it span features too, as in all,4."
+            )
 
     @classmethod
     def of(cls, model: str = DEFAULT_MODEL, **chosen: Any) -> "Settings":
@@ -73,28 +124,41 @@ class Settings:
             if name not in names:
                 raise unknown("setting", name, names)
         chosen = {name: value for name, value in chosen.items() if value is not None}
-        return cls(model=model, **{**MODEL_DEFAULTS.get(model, {}), **chosen})
+        return cls(model=model, **{**MODEL_DEFAULTS.get(str(model).lower(), {}), **chosen})
 
+    @property
+    def reads_sentences(self) -> bool:
+        return self.model in DOCUMENT_MODELS
 
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    """Returns the value as a plain Python one, which JSON can hold."""
-    if field.type is str:
-        return str(value)
-    if field.name == "pool_size":
-        sizes = value if isinstance(value, list | tuple) else [value]
-        if len(sizes) not in (1, 2):
-            raise InputError(f"pool_size must be one number or two, such as 3,3, not {value!r}.")
-        return tuple(_number(field, int, size) for size in (sizes[0], sizes[-1]))
-    return _number(field, float if field.type is float else int, value)
+    def _checked(self, field: dataclasses.Field[Any], value: Any) -> Any:
+        """Returns the value as a plain Python one, which JSON can hold."""
+        if choices := field.metadata.get("choices"):
+            if str(value).lower() not in choices:
+                raise unknown(field.name, value, choices)
+            return str(value).lower()
+        if field.type is str:
+            return str(value)
+        if field.name == "pool_size":
+            sizes = value if isinstance(value, list | tuple) else [value]
+            if len(sizes) not in (1, 2):
+                raise InputError(f"pool_size must be one number or two, as 3,3, not {value!r}.")
+            return tuple(
+                None
+                if size in (None, "all") and self.reads_sentences
+                else _number(field, int, size)
+                for size in (sizes[0], sizes[-1])
+            )
+        return _number(field, float if field.type is float else int, value)
 
 
 def _number(field: dataclasses.Field[Any], kind: type, value: Any) -> Any:
-    least, below = field.metadata["least"], field.metadata["below"]
+    rules = {"least": 1, "most": math.inf, "below": math.inf, **field.metadata}
     if isinstance(value, numbers.Integral if kind is int else numbers.Real):
         number = kind(value)
-        if least <= number < below:
+        if rules["least"] <= number <= rules["most"] and number < rules["below"]:
             return number
-    wanted = f"a {'whole ' if kind is int else ''}number of at least {least}"
-    if below < math.inf:
-        wanted += f" and below {below}"
+    wanted = f"a {'whole ' if kind is int else ''}number of at least {rules['least']}"
+    for rule, words in [("most", "at most"), ("below", "below")]:
+        if rule in field.metadata:
+            wanted += f" and {words} {rules[rule]}"
     raise InputError(f"{field.name} must be {wanted}, not {value!r}.")

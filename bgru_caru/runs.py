@@ -1,5 +1,6 @@
 """A whole run on a named data set: split, train, score, export, and find the test rows again."""
 
+import re
 import sys
 import time
 from dataclasses import dataclass
@@ -7,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from bgru_caru.config import Settings
-from bgru_caru.datasets import load_dataset
+from bgru_caru.datasets import find_loader, load_dataset
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.datasets.splits import Split, split
+from bgru_caru.datasets.splits import split
 from bgru_caru.errors import InputError
 from bgru_caru.export.versions import METADATA, read_metadata
 from bgru_caru.files import AnyPath, check_writable
@@ -24,7 +25,8 @@ class Plan:
     dataset: str
     settings: Settings
     folds: int | None
-    splits: list[Split]
+    max_folds: int | None
+    max_examples: int | None
     export_dir: Path
     run_dir: Path
     data_dir: AnyPath | None
@@ -36,15 +38,17 @@ def plan_run(
     *,
     folds: int | None = None,
     max_folds: int | None = None,
+    max_examples: int | None = None,
     export_dir: Path | None = None,
     run_dir: Path | None = None,
     data_dir: AnyPath | None = None,
 ) -> Plan:
-    """Checks all that can be checked without TensorFlow, and reads the data."""
+    """Checks all that can be checked without TensorFlow."""
+    find_loader(dataset)
     settings = Settings.of(**{"vectors": "none" if dataset == "sample" else None, **chosen})
     if max_folds and not folds:
         raise InputError("--max_folds goes with --folds, as in --folds=10 --max_folds=3.")
-    export_dir = (export_dir or EXPORTS / f"{settings.model}_{dataset}").expanduser()
+    export_dir = (export_dir or EXPORTS / f"{settings.model}_{_as_name(dataset)}").expanduser()
     run_dir = (run_dir or RUNS / export_dir.resolve().name).expanduser()
     if run_dir.resolve().is_relative_to(export_dir.resolve()):
         raise InputError(
@@ -53,18 +57,22 @@ def plan_run(
         )
     check_writable(export_dir, "--export_dir")
     check_writable(run_dir, "--run_dir")
-    data = load_dataset(dataset, data_dir)
-    splits = [split(data, folds, fold) for fold in range(folds or 1)[:max_folds]]
-    return Plan(dataset, settings, folds, splits, export_dir, run_dir, data_dir)
+    return Plan(dataset, settings, folds, max_folds, max_examples, export_dir, run_dir, data_dir)
 
 
 def train_and_export(plan: Plan) -> tuple[Path, list[Scores]]:
     """Returns the exported version, which is the first fold's model, and each fold's scores."""
     from bgru_caru.classifier import TextClassifier
 
+    data = load_dataset(plan.dataset, plan.data_dir)
+    splits = [
+        split(data, plan.folds, fold, plan.max_examples, plan.settings.seed)
+        for fold in range(plan.folds or 1)[: plan.max_folds]
+    ]
+    del data
     log_dir = plan.run_dir / "logs" / time.strftime("%Y%m%d-%H%M%S")
     scores = []
-    for fold, rows in enumerate(plan.splits, start=1):
+    for fold, rows in enumerate(splits, start=1):
         if plan.folds:
             print(f"Fold {fold} of {plan.folds}.", file=sys.stderr)
         classifier = TextClassifier(
@@ -77,14 +85,18 @@ def train_and_export(plan: Plan) -> tuple[Path, list[Scores]]:
         scores.append(classifier.evaluate(rows.test.texts, rows.test.labels))
         if fold == 1:
             classifier.metadata_["scores"]["test"] = scores[0].to_json()
-            classifier.metadata_["data"] = {"name": plan.dataset, "folds": plan.folds}
+            classifier.metadata_["data"] = {
+                "name": plan.dataset,
+                "folds": plan.folds,
+                "max_examples": plan.max_examples,
+            }
             version = classifier.export(plan.export_dir)
     return version, scores
 
 
 def latest_export(model: str | None, dataset: str | None) -> Path:
     """The version written last, among the default export folders of that model and data set."""
-    pattern = f"{model or '*'}_{dataset or '*'}"
+    pattern = f"{model or '*'}_{_as_name(dataset) if dataset else '*'}"
     written = sorted(EXPORTS.glob(f"{pattern}/[0-9]*/{METADATA}"), key=lambda p: p.stat().st_mtime)
     for version in (path.parents[1] for path in reversed(written)):
         # The pattern for bgru_att also fits bgru_att_pool.
@@ -93,13 +105,14 @@ def latest_export(model: str | None, dataset: str | None) -> Path:
     raise InputError(f"There is no export in {EXPORTS / pattern}. Train one, or pass --model_dir.")
 
 
-def test_rows(version: Path, dataset: str | None, data_dir: AnyPath | None) -> tuple[str, Examples]:
+def test_rows(
+    metadata: dict[str, Any], dataset: str | None, data_dir: AnyPath | None
+) -> tuple[str, Examples]:
     """The data set's name and test rows: for a model's own data set, those that it held out."""
-    metadata = read_metadata(version)
     trained_on = metadata.get("data", {})
     dataset = dataset or trained_on.get("name")
     if dataset is None:
-        raise InputError(f"{version} wasn't trained on a named data set. Name one with --dataset.")
+        raise InputError("This model wasn't trained on a named data set. Name one with --dataset.")
     folds = trained_on["folds"] if dataset == trained_on.get("name") else None
     test = split(load_dataset(dataset, data_dir), folds).test
     if unseen := sorted(set(test.labels) - set(metadata["labels"])):
@@ -108,3 +121,8 @@ def test_rows(version: Path, dataset: str | None, data_dir: AnyPath | None) -> t
             f"{', '.join(metadata['labels'])}. Choose a --dataset with those labels."
         )
     return dataset, test
+
+
+def _as_name(dataset: str) -> str:
+    """Makes "tfds:glue/sst2" fit for a folder's name."""
+    return re.sub(r"[^\w.-]", "_", dataset)

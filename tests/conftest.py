@@ -5,7 +5,7 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
-from bgru_caru.config import MODEL_DEFAULTS
+from bgru_caru.config import DOCUMENT_MODELS, MODEL_DEFAULTS
 from tests.helpers import TINY, toy_examples
 
 # Read now, because the tests below run with another cache folder.
@@ -31,6 +31,8 @@ def trained(request):
     from bgru_caru import TextClassifier
 
     settings = TINY | {"epochs": 12, "max_length": 7, "dropout": 0.1, "batch_size": 10}
+    if request.param in DOCUMENT_MODELS:
+        settings["features"] = 32
     return TextClassifier(request.param, **settings).fit(*toy_examples(600))
 
 

@@ -30,6 +30,7 @@ AWKWARD_TEXTS = [
     b"[padding] [unknown] <br /> ...",
     b"x" * 20_000,
     b"the film was great. It was so awful! " * 300,
+    b"so great " * 500,
 ]
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from bgru_caru import InputError
-from bgru_caru.datasets import load_dataset, pang_lee, sst
+from bgru_caru.datasets import amazon, load_dataset, pang_lee, sst
 from bgru_caru.downloads import Download, has_checksum
 from tests.helpers import refusing, serving
 
@@ -103,3 +103,23 @@ def test_the_treebank_trains_on_distinct_phrases_and_scores_sentences(tmp_path, 
     assert rows(two.test) == [("quite good", "positive")]
     assert rows(five.test) == [("a film", "neutral"), ("quite good", "positive")]
     assert ("no fun", "very negative") in rows(five.train)
+
+
+def test_amazon_joins_title_and_body(tmp_path, monkeypatch):
+    (tmp_path / "csv").mkdir()
+    (tmp_path / "csv" / "train.csv").write_text('"5","Top","A ""must"".\\nBuy, now"\n')
+    (tmp_path / "csv" / "test.csv").write_text('"1","","No"\n')
+    with tarfile.open(tmp_path / "amazon.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "csv", "amazon_review_full_csv")
+    checksum = has_checksum(hashlib.md5((tmp_path / "amazon.tgz").read_bytes()).hexdigest(), "md5")
+    with serving(tmp_path) as url:
+        monkeypatch.setattr(amazon, "ARCHIVE", Download(f"{url}/amazon.tgz", checksum))
+        data = load_dataset("amazon", tmp_path / "data")
+    assert rows(data.train) == [('Top\n\nA "must".\nBuy, now', "5")]
+    assert rows(data.test) == [("\n\nNo", "1")]
+
+
+def test_a_half_unpacked_imdb_folder_is_refused(tmp_path):
+    (tmp_path / "aclImdb" / "train" / "neg").mkdir(parents=True)
+    with pytest.raises(InputError, match="has 0 reviews, not 12,500"):
+        load_dataset("imdb", tmp_path)

@@ -42,6 +42,16 @@ def test_any_bytes_get_the_same_answer_in_any_batch(trained, exported):
         np.testing.assert_allclose(served["probabilities"], expected[rows], atol=1e-5)
 
 
+def test_a_document_of_100_000_words_gets_one_answer_alone_and_in_a_batch(trained, exported):
+    document = ". ".join(toy_examples(17_000)[0])
+    assert len(document.split()) > 100_000
+    texts = ["", document, "great"]
+    model = tf.saved_model.load(exported)
+    served = model.signatures["serving_default"](text=tf.constant(texts))["probabilities"]
+    alone = np.concatenate([trained.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(served, alone, atol=1e-5, equal_nan=False)
+
+
 def test_the_graph_has_nothing_that_serving_lacks_and_the_optimiser_stays_behind(trained, exported):
     proto = saved_model_pb2.SavedModel.FromString((exported / "saved_model.pb").read_bytes())
     functions = proto.meta_graphs[0].graph_def.library.function

@@ -14,11 +14,20 @@ def test_sentence_counts(name, rows, real_data):
     assert list(Counter(load_dataset(name, real_data).train.labels).values()) == [rows, rows]
 
 
-@pytest.mark.parametrize(("name", "sizes"), [("sst1", (1101, 2210, 5)), ("sst2", (872, 1821, 2))])
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [("sst1", (1101, 2210, 5)), ("sst3", (1101, 2210, 3)), ("sst2", (872, 1821, 2))],
+)
 def test_treebank_counts(name, sizes, real_data):
     data = load_dataset(name, real_data)
     assert (len(data.validation), len(data.test), len(set(data.test.labels))) == sizes
     assert len(data.train) == len(set(data.train.texts)) > 50_000
+
+
+def test_imdb_counts(real_data):
+    data = load_dataset("imdb", real_data)
+    halves = {"negative": 12_500, "positive": 12_500}
+    assert Counter(data.train.labels) == Counter(data.test.labels) == halves
 
 
 def test_mr_with_the_default_vectors(real_data, tmp_path):

@@ -53,3 +53,15 @@ def test_official_test_rows_are_scored_whole_and_never_trained_on():
     assert parts.test == data.test
     with pytest.raises(InputError, match="official test set"):
         split(data, folds=5)
+
+
+def test_max_examples_samples_every_label_of_a_sorted_file_by_the_seed():
+    labels = ["a"] * 3000 + ["b"] * 1000 + ["c"] * 2
+    rows = Examples([f"row {i}" for i in range(len(labels))], labels)
+    data = Dataset(rows, numbered([0]), numbered(range(1, 9)))
+    first, again, other = (split(data, max_examples=41, seed=seed) for seed in (0, 0, 1))
+    assert Counter(first.train.labels) == {"a": 30, "b": 10, "c": 1}
+    assert first == again != other
+    assert first.test == data.test
+    with pytest.raises(InputError, match="at least 3"):
+        split(data, max_examples=2)

@@ -6,8 +6,9 @@ import pytest
 import tensorflow as tf
 
 from bgru_caru import InputError
-from bgru_caru.config import Settings
-from bgru_caru.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from bgru_caru.config import UNKNOWN, Settings
+from bgru_caru.text.tokenizer import END, tokenize
+from bgru_caru.text.vocabulary import RESERVED, Vocabulary
 from bgru_caru.text.word_choice import choose_vocabulary, split_words
 from bgru_caru.vectors.source import Vectors
 from tests.helpers import ROOT, python
@@ -33,6 +34,29 @@ from tests.helpers import ROOT, python
 )
 def test_tokens(text, tokens):
     assert split_words([text]) == [tokens.split()]
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("Good. Bad?! Ugly... the end", "good . | bad ? ! | ugly ... | the end"),
+        (
+            "Dr. Lee vs. J. R. R. Smith. So do I. Yes",
+            "dr . lee vs . j . r . r . smith . | so do i . | yes",
+        ),
+        ("e.g. 3.5 in the U.S. at x.org", "e . g . 3 . 5 in the u . s . at x . org"),
+        ("mr . deeds is . . . dull", "mr . deeds is . . . | dull"),
+        ('He said "stop." (Fine.) Go', 'he said " stop . " | ( fine . ) | go'),
+        ("one<br /><br />two<BR>three\r\n\r\nfour\nfive", "one | two | three | four five"),
+        ("好吃。太慢了！！“真的？”是", '好 吃 。 | 太 慢 了 ！ ！ | " 真 的 ？ " | 是'),
+        ("अच्छा है। नहीं لماذا؟ لا", "अच्छा है । | नहीं لماذا ؟ | لا"),
+        ("no marks [end] at\x1eall", "no marks [ end ] at all"),
+    ],
+)
+def test_sentences(text, sentences):
+    tokens = [token.decode() for token in tokenize(tf.constant([text]), sentences=True)[0].numpy()]
+    assert " ".join(tokens).replace(END, "|") == sentences
+    assert [[token for token in tokens if token != END]] == split_words([text])
 
 
 @pytest.mark.parametrize("locale", ["tr_TR.UTF-8", "lt_LT.UTF-8", "C"])

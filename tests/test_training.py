@@ -33,14 +33,19 @@ def test_a_lucky_epoch_before_learning_begins_starts_no_countdown():
     assert stalled_epochs(history(0.3), np.array([0, 1])) == 5
 
 
-def test_training_stops_early_and_restores_the_best_epoch():
+def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():
     texts, labels = toy_examples(600)
     # The more it learns, the worse it does on these.
     validation = texts[:90], [{"bad": "good", "good": "meh", "meh": "bad"}[y] for y in labels[:90]]
-    settings = TINY | {"epochs": 40, "patience": 2, "dropout": 0}
+    settings = TINY | {"epochs": 40, "patience": 3, "dropout": 0, "rate_drop": 0.5}
     classifier = TextClassifier(**settings).fit(texts[90:], labels[90:], validation)
     accuracies = [epoch["validation_accuracy"] for epoch in classifier.metadata_["history"]]
     assert len(accuracies) < 40
+    assert [epoch["learning_rate"] for epoch in classifier.metadata_["history"]][-3:] == [
+        1,
+        0.5,
+        0.25,
+    ]
     assert classifier.evaluate(*validation).accuracy == max(accuracies) > accuracies[-1]
 
 

@@ -30,11 +30,11 @@ def run(options: flags.FlagValues) -> None:
         version = find_version(Path(options.model_dir).expanduser())
     else:
         version = latest_export(options.model, options.dataset)
-    dataset, test = test_rows(version, options.dataset, options.data_dir)
     start_tensorflow()
     from bgru_caru.classifier import load
 
     classifier = load(version)
+    dataset, test = test_rows(classifier.metadata_, options.dataset, options.data_dir)
     print(f"Scoring {version} on {dataset}.", file=sys.stderr)
     scores = classifier.evaluate(test.texts, test.labels)
     result = {**scores.to_json(), "model_dir": str(version)}

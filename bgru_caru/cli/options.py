@@ -41,17 +41,23 @@ def define_settings(options: flags.FlagValues) -> None:
             for model, own in MODEL_DEFAULTS.items()
             if field.name in own
         ]
-        about = f"{field.metadata['about']} Default: {'; '.join(defaults)}."
+        about = field.metadata["about"]
+        for rule, words in [("choices", "One of"), ("models", "For")]:
+            if rule in field.metadata:
+                about += f" {words} {', '.join(field.metadata[rule])}."
+        about += f" Default: {'; '.join(defaults)}."
         _DEFINERS.get(field.type, flags.DEFINE_string)(field.name, None, about, flag_values=options)
 
 
 def chosen_settings(options: flags.FlagValues) -> dict[str, Any]:
     values = {field.name: options[field.name].value for field in dataclasses.fields(Settings)}
     if values["pool_size"] is not None:
-        sizes = values["pool_size"].replace("x", ",").split(",")
-        values["pool_size"] = [int(size) if size.strip().isdecimal() else size for size in sizes]
+        sizes = values["pool_size"].lower().replace("x", ",").replace(" ", "").split(",")
+        values["pool_size"] = [int(size) if size.isdecimal() else size for size in sizes]
     return {name: value for name, value in values.items() if value is not None}
 
 
 def _shown(default: Any) -> str:
-    return ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
+    if isinstance(default, tuple):
+        return ",".join(str(size or "all") for size in default)
+    return str(default)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 
-def start_tensorflow() -> str:
+def start_tensorflow(bidirectional: bool = False) -> str:
     """Imports TensorFlow without its start-up noise, and returns the device that it will use."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -21,9 +21,8 @@ def start_tensorflow() -> str:
         try:
             import tensorflow as tf
 
-            # A recurrence's steps are too small to share out among all the cores. Its two loops
-            # run side by side, so each op gets half of them.
-            if "TF_NUM_INTRAOP_THREADS" not in os.environ:
+            # The two directions' loops run side by side, so each op gets half of the cores.
+            if bidirectional and "TF_NUM_INTRAOP_THREADS" not in os.environ:
                 tf.config.threading.set_intra_op_parallelism_threads(max(_cores() // 2, 1))
             gpus = tf.config.list_logical_devices("GPU")
         finally:

@@ -1,9 +1,10 @@
 """The named data sets."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from bgru_caru.datasets import pang_lee, sample, sst
+from bgru_caru.datasets import amazon, imdb, pang_lee, sample, sentiment140, sst, tfds
 from bgru_caru.datasets.examples import Dataset
 from bgru_caru.errors import unknown
 from bgru_caru.files import AnyPath, data_folder
@@ -15,11 +16,22 @@ DATASETS: dict[str, Callable[[Path], Dataset]] = {
     "sst1": sst.SST5,
     "sst5": sst.SST5,
     "sst2": sst.SST2,
+    "sst3": sst.SST3,
+    "imdb": imdb.load_imdb,
+    "sentiment140": sentiment140.load_sentiment140,
+    "amazon": amazon.load_amazon,
 }
+CHOICES = [*DATASETS, "tfds:NAME"]
+
+
+def find_loader(name: str) -> Callable[[Path], Dataset]:
+    if name.startswith("tfds:"):
+        return partial(tfds.load_tfds, name.removeprefix("tfds:"))
+    if name not in DATASETS:
+        raise unknown("data set", name, CHOICES)
+    return DATASETS[name]
 
 
 def load_dataset(name: str, data_dir: AnyPath | None = None) -> Dataset:
     """Reads a data set from the data folder, downloading it first if it isn't there."""
-    if name not in DATASETS:
-        raise unknown("data set", name, DATASETS)
-    return DATASETS[name](data_folder(data_dir))
+    return find_loader(name)(data_folder(data_dir))

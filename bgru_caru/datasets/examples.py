@@ -1,6 +1,6 @@
 """Labelled texts in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 
@@ -18,6 +18,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def relabelled(self, names: Mapping[str, str]) -> "Examples":
+        """Renames the labels, and drops the rows whose label has no new name."""
+        rows = zip(self.texts, self.labels, strict=True)
+        return Examples.of((text, names[label]) for text, label in rows if label in names)
+
     def where(self, keep: Iterable[bool]) -> "Examples":
         rows = zip(self.texts, self.labels, keep, strict=True)
         return Examples.of((text, label) for text, label, kept in rows if kept)
@@ -30,3 +35,7 @@ class Dataset:
     train: Examples
     validation: Examples | None = None
     test: Examples | None = None
+
+    def relabelled(self, names: Mapping[str, str]) -> "Dataset":
+        others = (part and part.relabelled(names) for part in (self.validation, self.test))
+        return Dataset(self.train.relabelled(names), *others)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bgru_caru.datasets.examples import Dataset, Examples
 from bgru_caru.errors import InputError
+from bgru_caru.seeds import derive_seed
 
 DEFAULT_FOLDS = 10
 VALIDATION_SHARE = 0.1
@@ -24,8 +25,17 @@ class Split:
     test: Examples
 
 
-def split(dataset: Dataset, folds: int | None = None, fold: int = 0) -> Split:
-    """Tests on the official test set, or else on one of the folds, counted from 0."""
+def split(
+    dataset: Dataset,
+    folds: int | None = None,
+    fold: int = 0,
+    max_examples: int | None = None,
+    seed: int = 0,
+) -> Split:
+    """Tests on the official test set, or else on one of the folds, counted from 0.
+
+    `max_examples` samples the other rows. The test rows stay whole, so that scores compare.
+    """
     train, test = dataset.train, dataset.test
     if test is None:
         folds = folds or DEFAULT_FOLDS
@@ -36,6 +46,8 @@ def split(dataset: Dataset, folds: int | None = None, fold: int = 0) -> Split:
         raise InputError("This data set has an official test set. Leave out --folds.")
     else:
         train = _without(train, test)
+    if max_examples is not None:
+        train = _sample(train, max_examples, seed)
     if dataset.validation is None:
         return Split(*hold_out_validation(train), test)
     validation = _without(dataset.validation, test)
@@ -66,6 +78,20 @@ def _hold_out(
         # Every label keeps a training row, and that row's duplicates go with it.
         held &= places != places[labels == label].min()
     return examples.where(~held), examples.where(held)
+
+
+def _sample(examples: Examples, size: int, seed: int) -> Examples:
+    """A seeded sample, in which each label has its share of the rows, and at least one."""
+    labels, numbers, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
+    if size < len(labels):
+        raise InputError(f"--max_examples must be at least {len(labels)}: one row for each label.")
+    places = hash_places(examples.texts, str(derive_seed(seed, "sample")))
+    order = np.lexsort((places, numbers))
+    # How far down its own label's shuffled rows each row is.
+    depths = np.concatenate([np.arange(count) / count for count in counts])
+    keep = np.zeros(len(examples), bool)
+    keep[order[np.argsort(depths, kind="stable")[:size]]] = True
+    return examples.where(keep)
 
 
 def _without(examples: Examples, others: Examples) -> Examples:

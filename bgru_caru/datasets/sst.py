@@ -62,4 +62,5 @@ def _phrases(tree: str) -> Iterator[tuple[str, int]]:
 
 
 SST5 = Treebank(("very negative", "negative", "neutral", "positive", "very positive"))
+SST3 = Treebank(("negative", "negative", "neutral", "positive", "positive"))
 SST2 = Treebank(("negative", "negative", None, "positive", "positive"))

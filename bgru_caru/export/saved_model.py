@@ -43,7 +43,8 @@ def read_export(version: Path, metadata: dict[str, Any]) -> Predictor:
     """Rebuilds the network and fills it by name. The stored graph is a program, and isn't read."""
     try:
         settings = Settings(**metadata["settings"])
-        vocabulary = Vocabulary(json.loads((version / versions.VOCABULARY).read_bytes()))
+        words = json.loads((version / versions.VOCABULARY).read_bytes())
+        vocabulary = Vocabulary(words, settings.reads_sentences)
         network = build_network(settings, len(vocabulary), len(metadata["labels"]))
         stored = tf.train.load_checkpoint(str(version / "variables" / "variables"))
         for weight in network.weights:

@@ -11,7 +11,7 @@ from bgru_caru.config import DEFAULT_MODEL, Settings
 from bgru_caru.errors import InputError
 from bgru_caru.layers.base import Tensor, positive
 from bgru_caru.layers.packing import Pack
-from bgru_caru.models import bgru
+from bgru_caru.models import bgru, caru
 from bgru_caru.models.adadelta import Adadelta
 from bgru_caru.models.network import Network
 from bgru_caru.models.parts import Parts
@@ -22,6 +22,8 @@ __all__ = ["Adadelta", "Network", "build_model", "build_network"]
 BUILDERS: dict[str, Callable[[Tensor, Tensor, Parts], Tensor]] = {
     "bgru_att_pool": bgru.bgru_att_pool,
     "bgru_att": bgru.bgru_att,
+    "caru": caru.document_model,
+    "caru_cheb": caru.document_model,
 }
 
 
@@ -30,7 +32,8 @@ def build_model(
 ) -> Network:
     """Returns a compiled functional `keras.Model`, from token ids to probabilities.
 
-    It takes `[batch, tokens]` ids below `vocabulary_size`. 0 is padding, wherever it stands.
+    It takes `[batch, tokens]` ids below `vocabulary_size`. 0 is padding, wherever it stands. To the
+    caru models, 2 is the end of a sentence.
 
     Args:
         **settings: Fields of `bgru_caru.config.Settings` that shape the network or its optimiser.

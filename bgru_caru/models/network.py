@@ -25,7 +25,7 @@ class Network(keras.Model):
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        self._seed_dropout()
+        self._seed_layers()
         with tf.GradientTape() as tape:
             predictions = self(x, training=True)
             loss = self.compute_loss(x, y, predictions, sample_weight, training=True)
@@ -36,10 +36,10 @@ class Network(keras.Model):
         tracker.update_state(loss, sample_weight=tf.shape(predictions)[0])
         return self.compute_metrics(x, y, predictions, sample_weight)
 
-    def _seed_dropout(self) -> None:
-        """Makes dropout a function of the seed and the step, whatever ran in between."""
+    def _seed_layers(self) -> None:
+        """Makes all random draws a function of the seed and the step, whatever ran in between."""
         step = tf.convert_to_tensor(self.optimizer.iterations)
         for layer in self.layers:
-            if isinstance(layer, keras.layers.Dropout) and layer.rate and layer.seed is not None:
+            if hasattr(layer, "seed_generator") and layer.seed is not None:
                 state = layer.seed_generator.state
                 state.assign(tf.cast(tf.stack([layer.seed, step]), state.dtype))

@@ -5,20 +5,25 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from bgru_caru.config import UNKNOWN
 from bgru_caru.layers.base import Tensor
 from bgru_caru.text.chunks import chunks
-from bgru_caru.text.tokenizer import tokenize
+from bgru_caru.text.tokenizer import END, tokenize
 
-# No text can spell these, because brackets stand alone.
-RESERVED = ("[padding]", "[unknown]", "[end of sentence]")
-PADDING, UNKNOWN, SENTENCE_END = range(len(RESERVED))
+# The names of the ids `config.PADDING`, `UNKNOWN` and `SENTENCE_END`.
+RESERVED = ("[padding]", "[unknown]", END)
 
 
 class Vocabulary:
-    """A list of words, in which a word's place is its id. It starts with `RESERVED`."""
+    """A list of words, in which a word's place is its id. It starts with `RESERVED`.
 
-    def __init__(self, words: Sequence[str]) -> None:
+    Args:
+        sentences: Whether `encode` marks the ends of sentences.
+    """
+
+    def __init__(self, words: Sequence[str], sentences: bool = False) -> None:
         self.words = list(words)
+        self.sentences = sentences
         # TensorFlow can't normalise Unicode, so the table knows "é" and "e" + "´" alike.
         ids = {
             unicodedata.normalize(form, word): i
@@ -33,7 +38,7 @@ class Vocabulary:
 
     def encode(self, texts: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the ids of a tensor of texts, one text after another, and each text's length."""
-        tokens, lengths = tokenize(texts)
+        tokens, lengths = tokenize(texts, self.sentences)
         return self.table.lookup(tokens), lengths
 
     def encode_all(self, texts: Sequence[str]) -> tf.RaggedTensor:

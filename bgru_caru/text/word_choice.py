@@ -55,4 +55,4 @@ def choose_vocabulary(
     ]
     words = [*(chosen[word] for word in safe), *usable][: settings.max_words]
     # Sorted, because any other order would say something about the training texts.
-    return Vocabulary([*RESERVED, *sorted(words)])
+    return Vocabulary([*RESERVED, *sorted(words)], settings.reads_sentences)

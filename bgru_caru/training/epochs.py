@@ -12,7 +12,9 @@ from bgru_caru.errors import InputError
 from bgru_caru.models import Network
 from bgru_caru.training.batches import epoch_batches
 from bgru_caru.training.progress import Progress
-from bgru_caru.training.stopping import History, best_epoch, stalled_epochs
+from bgru_caru.training.stopping import History, best_epoch, loss_stalled_epochs, stalled_epochs
+
+TEXTS_PER_CALL = 200
 
 
 def run_epochs(
@@ -28,6 +30,8 @@ def run_epochs(
     Args:
         validate: Returns the validation accuracy and loss. With None, the last epoch is kept.
     """
+    # Several steps to a call spare Python's overhead, and are traced once for all batch shapes.
+    network.steps_per_execution = max(TEXTS_PER_CALL // settings.batch_size, 2)
     history: History = []
     best_weights = None
     for epoch in range(settings.epochs):
@@ -40,14 +44,19 @@ def run_epochs(
             raise InputError(
                 f"The loss stopped being finite in epoch {epoch + 1}. Lower the learning rate."
             )
+        figures["learning_rate"] = float(network.optimizer.learning_rate)
         history.append(figures)
         if validate is not None:
             figures["validation_accuracy"], figures["validation_loss"] = validate()
             if best_epoch(history) == len(history):
                 best_weights = network.get_weights()
         progress.record(epoch, figures, time.perf_counter() - started)
-        if validate is not None and stalled_epochs(history, targets) >= settings.patience:
+        if validate is None:
+            continue
+        if stalled_epochs(history, targets) >= settings.patience:
             break
+        if loss_stalled_epochs(history, targets):
+            network.optimizer.learning_rate = figures["learning_rate"] * settings.rate_drop
     if best_weights is not None:
         network.set_weights(best_weights)
         progress.say(f"Kept epoch {best_epoch(history)}, the best on the validation rows.")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bgru_caru.config import Settings
+from bgru_caru.config import SENTENCE_END, UNKNOWN, Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.errors import InputError
 from bgru_caru.models import build_network
 from bgru_caru.predictor import Predictor
 from bgru_caru.seeds import derive_seed
-from bgru_caru.text.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from bgru_caru.text.vocabulary import RESERVED, Vocabulary
 from bgru_caru.text.word_choice import choose_vocabulary, split_words
 from bgru_caru.training.epochs import run_epochs
 from bgru_caru.training.progress import Progress
@@ -36,6 +36,7 @@ def fit_predictor(
         settings,
         vectors=public_name(settings.vectors),
         embedding_size=table.shape[1],
+        # Windows of the output layer past the longest text would never be trained.
         max_length=min(settings.max_length, int(ids.bounding_shape(axis=1))),
     )
     progress.say(_coverage(ids.flat_values.numpy(), pretrained, settings.vectors))
@@ -65,6 +66,7 @@ def _starting_words(
 
 
 def _coverage(ids: np.ndarray, pretrained: np.ndarray, source: str) -> str:
+    ids = ids[ids != SENTENCE_END]
     counts = np.bincount(ids, minlength=len(pretrained))
     seen = counts[len(RESERVED) :] > 0
     line = (

@@ -17,7 +17,12 @@ def best_epoch(history: History) -> int:
 
 
 def stalled_epochs(history: History, targets: np.ndarray) -> int:
-    """The epochs since validation accuracy or loss last improved.
+    """The epochs since validation accuracy or loss last improved."""
+    return min(len(history) - best_epoch(history), loss_stalled_epochs(history, targets))
+
+
+def loss_stalled_epochs(history: History, targets: np.ndarray) -> int:
+    """The epochs since the validation loss last improved.
 
     From random vectors, a network first spends hundreds of steps no better than the labels' shares
     alone. A lucky epoch there must not end the run, so those epochs don't count.
@@ -26,4 +31,4 @@ def stalled_epochs(history: History, targets: np.ndarray) -> int:
     guessing = -(shares * np.log(shares)).sum()
     not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
     least_loss = int(np.argmin([epoch["validation_loss"] for epoch in history])) + 1
-    return len(history) - max(best_epoch(history), least_loss, *not_begun)
+    return len(history) - max([least_loss, *not_begun])

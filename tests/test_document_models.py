@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from bgru_caru import InputError, TextClassifier, build_model, load
+from bgru_caru.config import CELLS, SENTENCE_END
+from bgru_caru.models import caru
+from tests import oracles
+from tests.helpers import TINY, toy_examples
+from tests.layers.batches import randomize
+
+END = SENTENCE_END
+# Ids, and the sentences that they hold when none may be longer than four.
+DOCUMENTS = [
+    ([3, 4, END, 5, END, 6, 7, 8], [[3, 4], [5], [6, 7, 8]]),
+    ([9], [[9]]),
+    ([], []),
+    ([END, END], []),
+    ([END, 3, END, END, *range(3, 12), END], [[3], [3, 4, 5, 6], [7, 8, 9, 10], [11]]),
+]
+IDS = tf.ragged.constant([ids for ids, _ in DOCUMENTS]).to_tensor().numpy()
+
+
+def tiny(name="caru_cheb", **settings):
+    sizes = {"units": 5, "embedding_size": 4, "features": 7, "max_length": 4}
+    return build_model(name, vocabulary_size=12, num_classes=3, **sizes, **settings)
+
+
+def expected(model, sentences, reduce, rows, columns):
+    def weights(name):
+        return model.get_layer(name).get_weights()
+
+    lasts = np.zeros((len(sentences) + 2, 5))
+    for i, sentence in enumerate(sentences):
+        x = weights("embedding")[0][sentence]
+        for layer in (layer for layer in model.layers if "recurrence" in layer.name):
+            x = oracles.caru(layer.cell, x)
+        lasts[i + 1] = x[-1]
+    (w_1, b_1), (w_2, b_2) = weights("convolution_1"), weights("convolution_2")
+    image = np.maximum(np.hstack([lasts[:-2], lasts[1:-1], lasts[2:]]) @ w_1 + b_1, 0) @ w_2 + b_2
+    parts = np.split(image, range(rows, len(image), rows)) if rows else [image]
+    window = (None, columns), (None, 1), "same"
+    pooled = [oracles.pool(p[..., None], np.ones(p.shape, bool), reduce, *window) for p in parts]
+    features = np.average(pooled, axis=0, weights=[max(len(p), 1) for p in parts]).ravel()
+    kernel, bias = weights("logits")
+    return oracles.softmax(features @ kernel + bias)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "pooling"),
+    [
+        ("caru_cheb", {"layers": 4}, (oracles.chebyshev, None, 4)),
+        ("caru_cheb", {"pool_size": (3, 2)}, (oracles.chebyshev, 3, 2)),
+        ("caru", {}, (np.max, None, 4)),
+        ("caru", {"pooling": "mean", "pool_size": ("all", "all")}, (np.mean, None, None)),
+    ],
+)
+def test_the_model_follows_the_equations(name, settings, pooling):
+    model = randomize(tiny(name, **settings))
+    wanted = [expected(model, sentences, *pooling) for _, sentences in DOCUMENTS]
+    np.testing.assert_allclose(model(IDS), wanted, atol=1e-5)
+
+
+def test_every_cell_is_in_the_table():
+    assert tuple(caru.CELLS) == CELLS
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"cell": cell, "layers": 2} for cell in CELLS),
+        {"chebyshev_threshold": "random", "chebyshev_gradient": "spread"},
+    ],
+    ids=str,
+)
+def test_a_step_reaches_every_weight_and_an_empty_batch_does_no_harm(settings):
+    model = randomize(tiny(**settings))
+    before = model.get_weights()
+    for ids in (IDS, np.zeros_like(IDS)):
+        assert np.isfinite(model.train_on_batch(ids, np.arange(5) % 3)).all()
+    for old, new in zip(before, model.get_weights(), strict=True):
+        assert np.isfinite(new).all()
+        assert (old != new).any()
+
+
+def test_an_export_keeps_the_choices_and_draws_nothing_at_random(tmp_path):
+    choices = {"cell": "lstm", "layers": 2, "pool_size": (2, 3), "chebyshev_threshold": "random"}
+    texts, labels = toy_examples(100)
+    classifier = TextClassifier("caru_cheb", **TINY, **choices, features=8).fit(texts, labels)
+    version = classifier.export(tmp_path)
+    np.testing.assert_allclose(load(version).predict_proba(texts), classifier.predict_proba(texts))
+    assert b"RandomUniform" not in (version / "saved_model.pb").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("caru", {"layers": 5}, "at most 4, not 5"),
+        ("caru", {"cell": "rnn"}, "Unknown cell 'rnn'. Choose one of: caru, gru"),
+        ("bgru_att", {"layers": 2}, "layers is a setting of caru, caru_cheb, not of bgru_att"),
+        ("bgru_att_pool", {"pool_size": ("all", 3)}, "pool_size must be a whole number"),
+        ("caru_cheb", {"pool_size": ("all", 1)}, "one-sentence text"),
+    ],
+)
+def test_settings_that_make_no_sense_are_refused(name, settings, message):
+    with pytest.raises(InputError, match=message):
+        build_model(name, vocabulary_size=5, num_classes=2, **settings)
