@@ -81,7 +81,7 @@ class Contenders:
             tf.TensorSpec([None] * batches[0].ndim, tf.int32),
             tf.TensorSpec([None], tf.int64),
         )
-        dataset = tf.data.Dataset.from_generator(lambda: pairs, output_signature=signature).cache()
+        dataset = tf.data.Dataset.from_generator(lambda: pairs, output_signature=signature)
         dataset = untuned(dataset.apply(tf.data.experimental.assert_cardinality(len(pairs))))
         return lambda: model.fit(dataset, shuffle=False, verbose=0)
 

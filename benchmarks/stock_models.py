@@ -31,7 +31,8 @@ def _caru_cheb(settings: Settings, words: int, classes: int) -> keras.Model:
     sentences = layers.Lambda(lambda x: ops.reshape(x, (-1, ops.shape(x)[2])), (None,))(ids)
     x = layers.Embedding(words, settings.embedding_size, mask_zero=True)(sentences)
     x = layers.Dropout(settings.dropout)(x)
-    x = layers.RNN([CARUCell(settings.units) for _ in range(settings.layers)])(x)
+    cells = [CARUCell(settings.units) for _ in range(settings.layers)]
+    x = layers.RNN(cells if len(cells) > 1 else cells[0])(x)
     x = layers.Lambda(
         lambda both: ops.reshape(both[0], (-1, ops.shape(both[1])[1], settings.units)),
         (None, settings.units),

@@ -31,8 +31,7 @@ def write_export(predictor: Predictor, facts: dict[str, Any], export_dir: Path) 
         "settings": dataclasses.asdict(predictor.settings),
     }
     with scratch_folder(export_dir) as scratch:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(scratch), {"serving_default": root.serve}, options)
+        tf.saved_model.save(root, str(scratch), {"serving_default": root.serve})
         (scratch / versions.METADATA.parent).mkdir()
         (scratch / versions.METADATA).write_text(json.dumps(metadata, indent=2, sort_keys=True))
         (scratch / versions.VOCABULARY).write_text(json.dumps(predictor.vocabulary.words))

@@ -40,7 +40,7 @@ def run_packed(
         inputs: `[tokens, features]`, or with `indices` any table of inputs.
         indices: Each token's row in `inputs`, so that a repeated word is projected once.
         reverse: Reads each sequence from its end.
-        training: Keeps what the gradient needs. Without it, a gradient reruns the loop.
+        training: Prepares the fast gradient. Without it, TensorFlow differentiates the loop.
     """
     steps = layout.positions
     if reverse:
@@ -54,30 +54,24 @@ def run_packed(
     slots = tf.gather(tf.cumsum(sizes, exclusive=True), steps) + ranks
     tokens = tf.math.invert_permutation(slots)
     rows = tokens if indices is None else tf.gather(indices, tokens)
-    in_order = training or indices is None
-    if in_order:
-        # The inputs are narrower than their projections, so it is they that are put in order.
-        inputs, rows = tf.gather(inputs, rows), tf.range(tf.size(rows))
+    kernels = [tf.cast(tf.convert_to_tensor(k), inputs.dtype) for k in cell.recurrent_kernels]
+    if not training:
+        hidden, _ = _forward(cell, cell.project(inputs), kernels, rows, sizes, keep=False)
+        return tf.gather(hidden, slots)
 
     @tf.custom_gradient
     def recur(projected: Tensor, *kernels: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-        hidden, kept = _forward(cell, projected, kernels, rows, sizes, keep=training)
+        hidden, kept = _forward(cell, projected, kernels, tf.range(tf.size(rows)), sizes, keep=True)
+        trail = _Trail(kept[0], kept[1 : -len(kernels)], kept[-len(kernels) :])
 
         def gradient(upstream: Tensor) -> list[Tensor]:
-            trail = kept or _forward(cell, projected, kernels, rows, sizes, keep=True)[1]
-            assert trail is not None
             upstream = tf.gather(tf.convert_to_tensor(upstream), tokens)
-            d_projected, *d_kernels = _backward(cell, trail, kernels, upstream, sizes)
-            if in_order:
-                return [d_projected, *d_kernels]
-            table_size = tf.shape(projected)[0]
-            return [tf.math.unsorted_segment_sum(d_projected, rows, table_size), *d_kernels]
+            return _backward(cell, trail, kernels, upstream, sizes)
 
         return tf.gather(hidden, slots), gradient
 
-    projected = cell.project(inputs)
-    kernels = [tf.cast(tf.convert_to_tensor(k), projected.dtype) for k in cell.recurrent_kernels]
-    return recur(projected, *kernels)
+    # The inputs are narrower than their projections, so it is they that are put in order.
+    return recur(cell.project(tf.gather(inputs, rows)), *kernels)
 
 
 def _forward(
@@ -87,8 +81,8 @@ def _forward(
     rows: Tensor,
     sizes: Tensor,
     keep: bool,
-) -> tuple[Tensor, _Trail | None]:
-    """Returns the hidden states in the order of the steps, and the trail if it is to be kept."""
+) -> tuple[Tensor, list[tf.TensorArray]]:
+    """Returns the hidden states in the order of the steps, and with `keep` the trail's arrays."""
     step_rows = _split(rows, sizes)
 
     def body(t: Tensor, states: States, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
@@ -117,8 +111,7 @@ def _forward(
         _zeros(sizes[0], cell.state_size, projected.dtype),
         _arrays(count, widths, projected.dtype),
     )
-    trail = _Trail(kept[0], kept[1 : -len(kernels)], kept[-len(kernels) :]) if keep else None
-    return hidden.concat(), trail
+    return hidden.concat(), kept
 
 
 def _backward(

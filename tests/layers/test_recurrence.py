@@ -56,18 +56,19 @@ def test_a_cell_with_two_states_equals_keras_lstm(reverse):
     np.testing.assert_allclose(ours(inputs, mask=mask).numpy()[mask], expected[mask], atol=1e-5)
 
 
-def test_indices_into_a_table_give_what_the_gathered_rows_give():
+@pytest.mark.parametrize("training", [False, True])
+def test_indices_into_a_table_give_what_the_gathered_rows_give(training):
     random = np.random.default_rng(0)
     table = tf.constant(random.normal(size=(4, 5)), tf.float32)
     indices, lengths = random.integers(0, 4, 11, "int32"), np.array([3, 0, 8], "int32")
     layer = built(Recurrence(TextUnitGRUCell(4), reverse=True))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(table)
-        indexed = layer(table, lengths=lengths, indices=indices)
+        indexed = layer(table, lengths=lengths, indices=indices, training=training)
         gathered = layer(tf.gather(table, indices), lengths=lengths)
     np.testing.assert_allclose(indexed, gathered, atol=1e-6)
-    expected = tf.convert_to_tensor(tape.gradient(gathered, table))
-    np.testing.assert_allclose(tape.gradient(indexed, table), expected, atol=1e-5)
+    slopes = [tf.convert_to_tensor(tape.gradient(each, table)) for each in (indexed, gathered)]
+    np.testing.assert_allclose(*slopes, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,27 @@
+"""Models saved in each released format must keep their answers. Never regenerate these files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bgru_caru import load
+from bgru_caru.export.versions import FORMAT_VERSION
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+def test_every_format_has_a_stored_model():
+    assert sorted(int(path.name) for path in FORMATS.iterdir()) == [*range(1, FORMAT_VERSION + 1)]
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(FORMATS.glob("*/*")), ids=lambda path: f"{path.parent.name}-{path.name}"
+)
+def test_a_stored_model_gives_its_stored_answers(folder):
+    expected = json.loads((folder / "answers.json").read_bytes())
+    classifier = load(folder)
+    assert classifier.predict(expected["texts"]).tolist() == expected["labels"]
+    probabilities = classifier.predict_proba(expected["texts"])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-5)
