@@ -19,7 +19,7 @@ _DOCUMENT_DEFAULTS = {
     "embedding_size": 256,
     "pool_size": (None, 4),
     "max_length": 64,
-    "dropout": 0.3,
+    "dropout": 0.4,
     "rate_drop": 0.5,
     "batch_size": 32,
     "patience": 3,

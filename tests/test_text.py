@@ -91,6 +91,12 @@ def test_both_unicode_spellings_get_one_id_and_odd_bytes_are_unknown():
     assert set(vocabulary.encode(tf.constant([b"caf\xe9 [padding]"]))[0].numpy()) == {UNKNOWN}
 
 
+def test_an_unknown_word_is_read_as_its_longest_known_beginning():
+    vocabulary = Vocabulary([*RESERVED, "charm", "charming", "not"])
+    ids = vocabulary.encode_all(["charmingly charms not notable charm2 char", "not"]).to_list()
+    assert ids == [[4, 3, 5, UNKNOWN, UNKNOWN, UNKNOWN], [5]]
+
+
 def chosen(texts, words, public=True, **settings):
     vectors = Vectors(words, np.ones((len(words), 2)), public)
     settings = Settings.of(min_texts=2, **settings)

@@ -121,8 +121,9 @@ def test_hub_words_are_sums_of_pieces_centred_reduced_and_scaled(hub_model):
 
     whole = [1, 2, 3, 5, 7, 8, 9]
     centred = table - table[whole].mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True)
     reduced = centred @ np.linalg.svd(centred[whole])[2][:4].T
-    reduced *= hub.SCALE / reduced[whole].std()
+    reduced *= hub.SCALE / np.sqrt(np.mean(reduced[whole] ** 2))
     expected = np.array([reduced[p].sum(axis=0) / len(p) ** 0.5 for p in ([1], [5, 6], [3, 4, 6])])
     # Inner products don't depend on the signs of the principal directions.
     np.testing.assert_allclose(found[:3] @ found[:3].T, expected @ expected.T, atol=1e-5)

@@ -12,6 +12,8 @@ from bgru_caru.text.tokenizer import END, tokenize
 
 # The names of the ids `config.PADDING`, `UNKNOWN` and `SENTENCE_END`.
 RESERVED = ("[padding]", "[unknown]", END)
+# How long a known word may be, to stand in for an unknown one that begins with it.
+STEM_LETTERS = range(4, 17)
 
 
 class Vocabulary:
@@ -39,7 +41,19 @@ class Vocabulary:
     def encode(self, texts: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the ids of a tensor of texts, one text after another, and each text's length."""
         tokens, lengths = tokenize(texts, self.sentences)
-        return self.table.lookup(tokens), lengths
+        ids = self.table.lookup(tokens)
+        places = tf.where(ids == UNKNOWN)
+        stems = self._stems(tf.gather_nd(tokens, places))
+        return tf.tensor_scatter_nd_update(ids, places, stems), lengths
+
+    def _stems(self, words: Tensor) -> Tensor:
+        """The id of each word's longest known beginning: "charming" for "charmingly"."""
+        # Other letters have several spellings in bytes, whose beginnings could differ.
+        words = tf.where(tf.strings.regex_full_match(words, "[a-z]+"), words, "")
+        sizes = list(STEM_LETTERS)
+        ids = self.table.lookup(tf.strings.substr(words[:, None], [0] * len(sizes), sizes))
+        longest = tf.argmax(tf.where(ids != UNKNOWN, sizes, 0), axis=1)
+        return tf.gather(ids, longest, batch_dims=1)
 
     def encode_all(self, texts: Sequence[str]) -> tf.RaggedTensor:
         ids, lengths = zip(*map(self.encode, chunks(texts)), strict=True)

@@ -14,7 +14,7 @@ from bgru_caru.errors import InputError
 from bgru_caru.vectors.cache import Table, cached, file_key
 from bgru_caru.vectors.source import Vectors, canonical
 
-# The standard deviation of the finished table's values, chosen on MR's validation rows.
+# The root mean square of the finished table's values, chosen on MR's validation rows.
 SCALE = 0.3
 
 _TABLE_NAME = re.compile(r"word_embeddings|embed_tokens|wte|shared|^embeddings?(\.weight)?$")
@@ -47,7 +47,7 @@ def load_hub(source: str, size: int) -> Vectors:
         table = _read_table(weights, splitter.get_vocab_size(with_added_tokens=False))
         return list(whole), _reduce(table, list(whole.values()), size)
 
-    key = [file_key(tokenizer_file), file_key(weights), size, SCALE]
+    key = [file_key(tokenizer_file), file_key(weights), size]
     return PieceVectors(*cached(key, build), splitter)
 
 
@@ -100,9 +100,11 @@ def _read_table(weights: Path, pieces: int) -> np.ndarray:
 def _reduce(table: np.ndarray, whole: list[int], size: int) -> np.ndarray:
     """Centres the table, keeps its principal directions and scales it, all as the words have it."""
     table = table - table[whole].mean(axis=0)
+    # A row's length says more about how often its piece was seen than about its meaning.
+    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
     words = table[whole].astype(np.float64)
     directions = np.linalg.eigh(words.T @ words)[1][:, ::-1][:, :size]
     # An eigenvector's sign is arbitrary. Fixing it gives the same vectors on every machine.
     directions *= np.sign(directions.sum(axis=0))
     table = table @ directions.astype(np.float32)
-    return table * (SCALE / table[whole].std())
+    return table * (SCALE / np.sqrt(np.square(table[whole]).mean()))
