@@ -105,7 +105,7 @@ def latest_export(model: str | None, dataset: str | None) -> Path:
     raise InputError(f"There is no export in {EXPORTS / pattern}. Train one, or pass --model_dir.")
 
 
-def test_rows(
+def held_out_rows(
     metadata: dict[str, Any], dataset: str | None, data_dir: AnyPath | None
 ) -> tuple[str, Examples]:
     """The data set's name and test rows: for a model's own data set, those that it held out."""
@@ -113,6 +113,11 @@ def test_rows(
     dataset = dataset or trained_on.get("name")
     if dataset is None:
         raise InputError("This model wasn't trained on a named data set. Name one with --dataset.")
+    if {dataset[:3], trained_on.get("name", "")[:3]} == {"mr", "sst"}:
+        raise InputError(
+            f"This model was trained on {trained_on['name']}, which shares its sentences with "
+            f"{dataset}. Choose another --dataset."
+        )
     folds = trained_on["folds"] if dataset == trained_on.get("name") else None
     test = split(load_dataset(dataset, data_dir), folds).test
     if unseen := sorted(set(test.labels) - set(metadata["labels"])):

@@ -4,6 +4,8 @@ import re
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from bgru_caru import InputError
+from bgru_caru.runs import held_out_rows
 from tests.helpers import ROOT, TINY_FLAGS, evaluate, python, train
 
 
@@ -102,3 +104,16 @@ def test_help_and_mistakes_are_answered_without_tensorflow(script, flag):
     assert ("--dataset" in result.stdout) == (result.returncode == 0) == (flag == "--help")
     assert "bgru_caru.cli" in result.stderr
     assert "tensorflow" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("metadata", "dataset", "message"),
+    [
+        ({"data": {"name": "mr"}}, "sst2", "shares its sentences"),
+        ({"labels": ["objective", "subjective"]}, "sample", "the model only knows objective"),
+        ({}, None, "Name one with --dataset"),
+    ],
+)
+def test_eval_refuses_a_score_that_would_mislead(metadata, dataset, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        held_out_rows(metadata, dataset, tmp_path)

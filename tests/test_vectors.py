@@ -25,9 +25,8 @@ def load(name, folder=None, texts=(), **settings):
 
 
 def assert_is_the_table(vectors):
-    found, known = vectors.embed(["great", "cafe\u0301", "absent"], seed=0)
+    found = vectors.embed(["great", "cafe\u0301", "absent"], seed=0)
     np.testing.assert_array_equal(found[:2], TABLE[[2, 3]])
-    assert known.tolist() == [True, True, False]
     assert 0 < np.abs(found[2]).max() <= 0.1
 
 
@@ -89,7 +88,7 @@ def test_word2vec_learns_which_words_go_together_and_calls_none_public():
     topics = [["cat", "dog", "fur"], ["tax", "loan", "bank"]]
     texts = [list(map(str, random.choice(topics[i % 2], 6))) for i in range(1000)]
     vectors = load("word2vec", texts=texts, embedding_size=8)
-    cat, dog, tax = vectors.embed(["cat", "dog", "tax"], seed=0)[0]
+    cat, dog, tax = vectors.embed(["cat", "dog", "tax"], seed=0)
     assert cat @ dog > 0 > cat @ tax
     assert not vectors.public_words
 
@@ -116,8 +115,8 @@ def test_hub_words_are_sums_of_pieces_centred_reduced_and_scaled(hub_model):
     name, table = hub_model
     vectors = load(name, embedding_size=4)
     assert list(vectors.public_words) == ["the", "great", "un", "film", "was", "a", "so"]
-    found, known = vectors.embed(["the", "films", "ungreats", "zzz"], seed=0)
-    assert known.tolist() == [True, True, True, False]
+    found = vectors.embed(["the", "films", "ungreats", "zzz"], seed=0)
+    assert 0 < np.abs(found[3]).max() <= 0.1
 
     whole = [1, 2, 3, 5, 7, 8, 9]
     centred = table - table[whole].mean(axis=0)
@@ -136,4 +135,4 @@ def test_training_starts_from_the_vectors_and_knows_their_common_words(tmp_path,
     table = predictor.network.get_layer("embedding").get_weights()[0]
     np.testing.assert_array_equal(table[predictor.vocabulary.words.index("splendid")], TABLE[4])
     assert predictor.settings.vectors == "mine.txt"
-    assert "Coverage of mine.txt: 10.0% of those training words" in capsys.readouterr().err
+    assert "Coverage: they have 10.0% of the 20 training words" in capsys.readouterr().err

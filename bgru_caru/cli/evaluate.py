@@ -9,7 +9,7 @@ from absl import flags
 from bgru_caru.cli.report import format_scores
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.export.versions import find_version
-from bgru_caru.runs import latest_export, test_rows
+from bgru_caru.runs import held_out_rows, latest_export
 
 
 def define_flags(options: flags.FlagValues) -> None:
@@ -34,7 +34,7 @@ def run(options: flags.FlagValues) -> None:
     from bgru_caru.classifier import load
 
     classifier = load(version)
-    dataset, test = test_rows(classifier.metadata_, options.dataset, options.data_dir)
+    dataset, test = held_out_rows(classifier.metadata_, options.dataset, options.data_dir)
     print(f"Scoring {version} on {dataset}.", file=sys.stderr)
     scores = classifier.evaluate(test.texts, test.labels)
     result = {**scores.to_json(), "model_dir": str(version)}

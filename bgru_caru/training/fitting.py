@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import itertools
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from bgru_caru.config import SENTENCE_END, UNKNOWN, Settings
+from bgru_caru.config import UNKNOWN, Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.errors import InputError
 from bgru_caru.models import build_network
@@ -18,6 +20,7 @@ from bgru_caru.training.epochs import run_epochs
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import History
 from bgru_caru.vectors import load_vectors, public_name
+from bgru_caru.vectors.source import canonical
 
 
 def fit_predictor(
@@ -28,9 +31,7 @@ def fit_predictor(
     data_dir: Path,
     progress: Progress,
 ) -> tuple[Predictor, History]:
-    if settings.vectors != "none":
-        progress.say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
-    vocabulary, table, pretrained = _starting_words(train, settings, data_dir)
+    vocabulary, table = _starting_words(train, settings, data_dir, progress)
     ids = vocabulary.encode_all(train.texts)
     settings = dataclasses.replace(
         settings,
@@ -39,7 +40,8 @@ def fit_predictor(
         # Windows of the output layer past the longest text would never be trained.
         max_length=min(settings.max_length, int(ids.bounding_shape(axis=1))),
     )
-    progress.say(_coverage(ids.flat_values.numpy(), pretrained, settings.vectors))
+    unknown = np.mean(ids.flat_values.numpy() == UNKNOWN)
+    progress.say(f"Vocabulary: {len(vocabulary):,} words. {unknown:.1%} of the tokens are unknown.")
     network = build_network(settings, len(vocabulary), len(labels))
     network.get_layer("embedding").set_weights([table])
     del table
@@ -53,32 +55,25 @@ def fit_predictor(
 
 
 def _starting_words(
-    train: Examples, settings: Settings, data_dir: Path
-) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
-    """Returns the vocabulary, its vectors, and which of those came from the source."""
+    train: Examples, settings: Settings, data_dir: Path, progress: Progress
+) -> tuple[Vocabulary, np.ndarray]:
+    """Returns the vocabulary and its vectors."""
     texts = split_words(train.texts)
-    if not any(texts):
+    counts = Counter(itertools.chain.from_iterable(texts))
+    if not counts:
         raise InputError("Every training text is empty. Check that texts and labels are in order.")
+    if settings.vectors != "none":
+        progress.say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
     vectors = load_vectors(settings, texts, data_dir)
+    if settings.vectors != "none":
+        covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
+        progress.say(
+            f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} training "
+            f"words whole, and those are {sum(covered) / counts.total():.1%} of the tokens."
+        )
     vocabulary = choose_vocabulary(texts, vectors, settings)
     words = [""] * len(RESERVED) + vocabulary.words[len(RESERVED) :]
-    return vocabulary, *vectors.embed(words, derive_seed(settings.seed, "embedding"))
-
-
-def _coverage(ids: np.ndarray, pretrained: np.ndarray, source: str) -> str:
-    ids = ids[ids != SENTENCE_END]
-    counts = np.bincount(ids, minlength=len(pretrained))
-    seen = counts[len(RESERVED) :] > 0
-    line = (
-        f"Vocabulary: {seen.sum():,} training words and {(~seen).sum():,} other common ones; "
-        f"{counts[UNKNOWN] / len(ids):.1%} of the training tokens are left unknown."
-    )
-    if source == "none":
-        return line
-    return (
-        f"{line}\nCoverage of {source}: {pretrained[len(RESERVED) :][seen].mean():.1%} of those "
-        f"training words, {counts[pretrained].sum() / len(ids):.1%} of all training tokens."
-    )
+    return vocabulary, vectors.embed(words, derive_seed(settings.seed, "embedding"))
 
 
 def _targets(examples: Examples, labels: list[str]) -> np.ndarray:

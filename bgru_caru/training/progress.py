@@ -1,6 +1,7 @@
 """What a run shows while it trains: lines and a bar on stderr, and TensorBoard logs."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Progress:
         """Yields a callback that moves the bar of one epoch, counted from 0."""
         # A log file can't redraw a line, so it gets few.
         seconds = 0.2 if sys.stderr.isatty() else 10
+        started = time.monotonic()
         with tqdm(
             desc=f"Epoch {epoch + 1}/{epochs}",
             total=steps,
@@ -38,10 +40,10 @@ class Progress:
         ) as bar:
 
             def advance(step: int, logs: Any) -> None:
-                if rate := bar.format_dict["rate"]:
-                    left = ((epochs - epoch) * steps - bar.n) / rate
-                    bar.set_postfix_str(f"at most {tqdm.format_interval(left)} in all", False)
-                bar.update(min(step + 1, steps) - bar.n)
+                done = min(step + 1, steps)
+                left = ((epochs - epoch) * steps - done) * (time.monotonic() - started) / done
+                bar.set_postfix_str(f"at most {tqdm.format_interval(left)} in all", refresh=False)
+                bar.update(done - bar.n)
 
             yield keras.callbacks.LambdaCallback(on_train_batch_end=advance)
 

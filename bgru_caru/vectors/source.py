@@ -34,13 +34,13 @@ class Vectors:
         """The rows that each word is made of. A word that the source lacks has none."""
         return [[self.rows[word]] if word in self.rows else [] for word in words]
 
-    def embed(self, words: Sequence[str], seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Returns a vector for each word, and whether it came from the source and not by chance."""
+    def embed(self, words: Sequence[str], seed: int) -> np.ndarray:
+        """Returns a vector for each word: a random one for "" and for what the source lacks."""
         shape = (len(words), self.size)
         random = np.random.default_rng(seed).random(shape, np.float32)
         vectors = (2 * random - 1) * np.float32(UNKNOWN_RANGE)
         pieces = self.pieces([canonical(word) for word in words])
         for i, rows in enumerate(pieces):
-            if rows:
+            if rows and words[i]:
                 vectors[i] = self.table[rows].sum(axis=0) / np.sqrt(len(rows))
-        return vectors, np.array([bool(rows) for rows in pieces])
+        return vectors
