@@ -20,7 +20,7 @@ setup(
         "huggingface_hub>=0.34,<3",
         "importlib_resources>=6",  # TensorFlow Datasets imports it without declaring it
         "ml_dtypes>=0.5.1",
-        "numpy>=1.26",
+        "numpy>=1.26,<2.6",  # TensorFlow fails to import under 2.6
         "platformdirs>=4",
         "safetensors>=0.5",
         "tensorboard>=2.20",
