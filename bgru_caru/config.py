@@ -22,6 +22,7 @@ _DOCUMENT_DEFAULTS = {
     "dropout": 0.4,
     "rate_drop": 0.5,
     "batch_size": 32,
+    "snapshots": 1,
     "patience": 3,
 }
 DOCUMENT_MODELS = ("caru", "caru_cheb")
@@ -47,7 +48,7 @@ def _document_setting(default: Any, about: str, **rules: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """How a model is built and trained. The defaults are those of Zhang et al. (2019)."""
+    """How a model is built and trained. The defaults follow Zhang et al. (2019)."""
 
     model: str = _setting(DEFAULT_MODEL, "The network.", choices=tuple(MODEL_DEFAULTS))
     vectors: str = _setting(
@@ -91,7 +92,10 @@ class Settings:
     clip_norm: float = _setting(5.0, "The largest global norm of a gradient; 0 for any.", least=0)
     batch_size: int = _setting(10, "The texts in a training step.")
     epochs: int = _setting(25, "The most passes over the training texts.")
-    patience: int = _setting(5, "Stop after this many epochs with no better validation score.")
+    snapshots: int = _setting(
+        10, "An epoch's weights are the mean of this many snapshots. 1 takes its last weights."
+    )
+    patience: int = _setting(4, "Stop after this many epochs with no better validation score.")
     min_texts: int = _setting(
         5,
         "A word in fewer different training texts than this stays out of the vocabulary, and so "

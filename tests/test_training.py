@@ -1,7 +1,9 @@
+import keras
 import numpy as np
 import pytest
 
 from bgru_caru import InputError, TextClassifier
+from bgru_caru.training.averaging import EpochMean
 from bgru_caru.training.batches import batch_rows
 from bgru_caru.training.stopping import best_epoch, stalled_epochs
 from tests.helpers import TINY, toy_examples
@@ -47,6 +49,21 @@ def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():
         0.25,
     ]
     assert classifier.evaluate(*validation).accuracy == max(accuracies) > accuracies[-1]
+
+
+@pytest.mark.parametrize(
+    ("snapshots", "calls", "mean"),
+    [(1, range(10), 9), (2, range(10), 6.5), (5, [3, 7, 11], 7), (99, range(10), 4.5)],
+)
+def test_an_epochs_weights_are_the_mean_of_evenly_spaced_snapshots(snapshots, calls, mean):
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
+    callback = EpochMean(10, snapshots)
+    callback.set_model(model)
+    for step in calls:
+        model.set_weights([np.full((1, 1), step)])
+        callback.on_train_batch_end(step)
+    assert callback.weights[0].item() == pytest.approx(mean)
+    assert model.get_weights()[0].item() == calls[-1]
 
 
 def test_a_loss_that_is_not_finite_ends_the_run():
