@@ -10,6 +10,7 @@ from bgru_caru.datasets.examples import Examples
 from bgru_caru.layers.base import Tensor
 from bgru_caru.metrics import Scores
 from bgru_caru.models import Network
+from bgru_caru.models.gradient_registry import gradients_owned_by
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.vocabulary import Vocabulary
 
@@ -28,7 +29,8 @@ class Predictor:
 
         @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
         def serve(text: Tensor) -> dict[str, Tensor]:
-            probabilities = packed(list(vocabulary.encode(text)), training=False)
+            with gradients_owned_by(packed):
+                probabilities = packed(list(vocabulary.encode(text)), training=False)
             # Serving's row format needs the batch as every output's first dimension.
             return {
                 "label": tf.gather(labels, tf.argmax(probabilities, axis=1)),

@@ -1,5 +1,6 @@
 """A whole run on a named data set: split, train, score, export, and find the test rows again."""
 
+import gc
 import re
 import sys
 import time
@@ -91,6 +92,10 @@ def train_and_export(plan: Plan) -> tuple[Path, list[Scores]]:
                 "max_examples": plan.max_examples,
             }
             version = classifier.export(plan.export_dir)
+        # A model is full of reference cycles. The first pass frees it, and the second its graphs.
+        del classifier
+        gc.collect()
+        gc.collect()
     return version, scores
 
 

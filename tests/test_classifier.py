@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -33,6 +36,17 @@ def test_numbers_as_labels_come_back_as_numbers(tmp_path):
     assert loaded.evaluate(texts, 1.0 * numbers).accuracy == np.mean(
         loaded.predict(texts) == numbers
     )
+
+
+@pytest.mark.parametrize("model", ["bgru_att_pool", "caru_cheb"])
+def test_a_dropped_classifier_frees_its_weights(model, tmp_path):
+    classifier = TextClassifier(model, **TINY).fit(*toy_examples(100))
+    classifier.export(tmp_path)
+    memory = weakref.ref(classifier.predictor.network.weights[0].value.handle)
+    del classifier
+    gc.collect()
+    gc.collect()
+    assert memory() is None
 
 
 def test_two_rows_train_with_no_validation():

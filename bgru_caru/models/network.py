@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from bgru_caru.layers.base import Tensor, serializable
 from bgru_caru.models.adadelta import sum_repeated_rows
+from bgru_caru.models.gradient_registry import gradients_owned_by
 
 
 @serializable
@@ -24,6 +25,10 @@ class Network(keras.Model):
         return keras.Model(self.get_layer("pack").output, self.output, name=self.name)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
+        with gradients_owned_by(self):
+            return self._train_step(data)
+
+    def _train_step(self, data: Any) -> dict[str, Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         self._seed_layers()
         with tf.GradientTape() as tape:
