@@ -24,7 +24,7 @@ setup(
         "platformdirs>=4",
         "safetensors>=0.5",
         "tensorboard>=2.20",
-        "tensorflow-datasets>=4.9.9,<5",
+        "tensorflow-datasets>=4.9.10,<5",
         "tokenizers>=0.21,<1",  # 1.0 has another API, and transformers can't be installed beside it
         "tqdm>=4.66",
     ],
