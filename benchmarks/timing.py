@@ -30,6 +30,9 @@ def race(title: str, contenders: Mapping[str, Contender], texts: int, rounds: in
             for name, worker in workers.items():
                 rates[name].append(texts / worker.apply(_seconds))
         memory = {name: worker.apply(_peak_gib) for name, worker in workers.items()}
+        for worker in workers.values():
+            worker.close()
+            worker.join()
     print(title)
     peer = next(iter(rates.values()))
     for name, own in rates.items():
