@@ -58,11 +58,12 @@ class Contenders:
         return _each(stock_model(self.ours).predict_on_batch, self._stock_batches())
 
     def predict_proba(self) -> Callable[[], object]:
-        return _each(self.ours.probabilities, self._batches(self.texts))
+        return _each(self.ours.answer, self._batches(self.texts))
 
     def saved_model(self) -> Callable[[], object]:
         with tempfile.TemporaryDirectory() as folder:
-            model = tf.saved_model.load(write_export(self.ours, {}, Path(folder)))
+            write_export(self.ours, {}, Path(folder))
+            model = tf.saved_model.load(folder)
         return _each(
             lambda batch: model.signatures["serving_default"](tf.constant(batch)),
             self._batches(self.texts),

@@ -7,12 +7,18 @@ from bgru_caru.errors import InputError
 
 if TYPE_CHECKING:
     from bgru_caru.classifier import TextClassifier, load
+    from bgru_caru.export.gate import HeldBack
     from bgru_caru.models import build_model
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "TextClassifier", "build_model", "load"]
+__version__ = "0.2.0"
+__all__ = ["HeldBack", "InputError", "TextClassifier", "build_model", "load"]
 
-_MODULES = {"TextClassifier": "classifier", "load": "classifier", "build_model": "models"}
+_MODULES = {
+    "HeldBack": "export.gate",
+    "TextClassifier": "classifier",
+    "build_model": "models",
+    "load": "classifier",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,58 +1,94 @@
 """The one object that the commands and notebooks both use."""
 
+import dataclasses
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
+import keras
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 
-from bgru_caru.config import DEFAULT_MODEL, Settings
+from bgru_caru import limits
+from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.datasets.splits import hold_out_validation
-from bgru_caru.errors import InputError
-from bgru_caru.export.saved_model import read_export, write_export
-from bgru_caru.export.versions import find_version, read_metadata
+from bgru_caru.datasets.splits import hash_texts, hold_out_validation
+from bgru_caru.datasets.survey import check_labels
+from bgru_caru.errors import InputError, unknown
+from bgru_caru.explaining import explain_texts
+from bgru_caru.export.gate import HeldBack, objection
+from bgru_caru.export.publishing import add_version
+from bgru_caru.export.saved_model import read_export
+from bgru_caru.export.versions import find_version, read_metadata, settings_for
 from bgru_caru.files import AnyPath, check_writable, data_folder
-from bgru_caru.inputs import as_labels, as_texts
+from bgru_caru.inputs import as_examples, as_labels, as_texts, is_indicator
 from bgru_caru.metrics import Scores
+from bgru_caru.models.on_strings import on_strings
 from bgru_caru.predictor import Predictor
-from bgru_caru.training.fitting import fit_predictor
+from bgru_caru.records import Record, default_run_dir, find_record
+from bgru_caru.reports.explanation import Explanation
+from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import best_epoch
 
+_OPTIONS = ("init_from", "data_dir", "log_dir", "run_dir", "verbose")
+_SETTINGS = [field.name for field in dataclasses.fields(Settings)]
 
-class TextClassifier:
-    """Learns from labelled texts, labels new ones, and exports itself as a SavedModel.
+
+class NotTrained(InputError, NotFittedError):
+    """Ours to a user, and scikit-learn's to its tools."""
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    """Learns from labelled texts, labels and explains new ones, and exports itself.
 
     Args:
         model: The network's name.
+        init_from: An export to start from. Its settings become the defaults.
         data_dir: Where downloads are kept.
         log_dir: Where to write TensorBoard logs, if anywhere.
+        run_dir: Where to keep checkpoints, with which an interrupted `fit` resumes.
         verbose: Whether to show progress on stderr.
         **settings: Any fields of `bgru_caru.config.Settings`, such as `vectors` and `epochs`.
 
     Attributes:
-        classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+        classes_: The labels, in the order of `predict_proba`'s columns.
         metadata_: What an export records beside its settings, such as `scores` and `history`.
+        record_: Which rows it has seen, if that is known.
+        checkpoint_: The file in `run_dir` that the same `fit` resumes from, until it is exported.
     """
 
     classes_: np.ndarray
     metadata_: dict[str, Any]
+    record_: Record | None
+    checkpoint_: Path | None
 
     def __init__(
         self,
-        model: str = DEFAULT_MODEL,
+        model: str | None = None,
         *,
+        init_from: AnyPath | None = None,
         data_dir: AnyPath | None = None,
         log_dir: AnyPath | None = None,
+        run_dir: AnyPath | None = None,
         verbose: bool = True,
         **settings: Any,
     ) -> None:
-        self.settings = Settings.of(model, **settings)
+        self.init_from = init_from
         self.data_dir = data_dir
         self.log_dir = log_dir
+        self.run_dir = run_dir
         self.verbose = verbose
+        self._chosen = {"model": model, **settings}
         self._predictor: Predictor | None = None
+        self._validation = Examples([], [])
+        settings_for(self._chosen, init_from)  # A mistake shows here, not after the data is read.
+
+    @property
+    def settings(self) -> Settings:
+        return settings_for(self._chosen, self.init_from)
 
     def fit(
         self,
@@ -60,77 +96,213 @@ class TextClassifier:
         labels: Iterable[Any],
         validation_data: tuple[Iterable[str], Iterable[Any]] | None = None,
     ) -> Self:
-        """Trains afresh. Without `validation_data`, a tenth of the rows choose the epoch."""
+        """Trains. Without `validation_data`, a tenth of the rows choose the epoch and calibrate.
+
+        For multi-label data, give each text a list of labels, or give a table of 0 and 1.
+        """
+        earlier = None if self.init_from is None else load(self.init_from, self.run_dir)
         texts = as_texts(texts)
-        labels = as_labels(labels, len(texts))
-        classes = sorted(set(labels))
-        if len(classes) < 2:
-            raise InputError(f"Every text has the label {classes[0]!r}. Give at least two labels.")
+        rows, classes = as_labels(labels, len(texts))
+        if earlier is not None:
+            classes = earlier._classes_with(classes)
         names = [str(label) for label in classes]
-        train = _examples(texts, labels, classes)
+        train = as_examples(texts, rows, classes)
+        check_labels(train, earlier.predictor.labels if earlier else ())
         if validation_data is None:
             train, validation = hold_out_validation(train)
         else:
-            validation = _examples(*validation_data, classes)
-            if unseen := sorted(set(validation.labels) - set(names)):
+            validation = _examples(*validation_data, classes, train.multi_label)
+            if unseen := sorted(validation.label_counts().keys() - set(names)):
                 raise InputError(f"No training text has the validation label {unseen[0]!r}.")
-        log_dir = None if self.log_dir is None else Path(self.log_dir).expanduser()
-        if log_dir is not None:
-            check_writable(log_dir, "log_dir")
+        record = earlier and earlier.record_
+        if record:
+            # Rows that the earlier model has learned would flatter every epoch.
+            learned = record.was_trained_on(validation.texts)
+            train, validation = train + validation.where(learned), validation.where(~learned)
+        settings = dataclasses.replace(self.settings, multi_label=train.multi_label)
+        if earlier and earlier.predictor.settings.multi_label != train.multi_label:
+            raise InputError("Of the data and the model to start from, only one is multi-label.")
 
-        progress = Progress(self.verbose, log_dir)
+        progress = Progress(self.verbose, self._folder("log_dir"))
         progress.say(f"Training on {len(train):,} rows and validating on {len(validation):,}.")
-        predictor, history = fit_predictor(
-            train, validation, names, self.settings, data_folder(self.data_dir), progress
-        )
+        predictor, history, self.checkpoint_ = Fitting(
+            train,
+            validation,
+            names,
+            settings,
+            data_folder(self.data_dir),
+            progress,
+            self._folder("run_dir"),
+            earlier and earlier.predictor,
+        ).run()
         metadata = {
+            "id": uuid.uuid4().hex,
             "classes": classes,
+            "indicator": is_indicator(labels),
             "text_columns": [],
             "history": history,
             "best_epoch": best_epoch(history),
             "scores": {"validation": predictor.score(validation).to_json()} if validation else {},
         }
-        return self._take(predictor, metadata)
+        seen = Record(hash_texts(train.texts), hash_texts(validation.texts))
+        self._validation = validation
+        return self._take(predictor, metadata, seen + record if record else seen)
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Returns `[texts, classes]`, each row summing to 1."""
-        return self.predictor.probabilities(as_texts(texts))
+        """Returns `[texts, classes]`. A row sums to 1, unless the model is multi-label."""
+        return self.predictor.answer(as_texts(texts)).probabilities
 
-    def predict(self, texts: Iterable[str]) -> np.ndarray:
-        best = self.predict_proba(texts).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+    def predict(self, texts: Iterable[str]) -> Any:
+        """Returns an array of labels; or for multi-label data, the form that `fit` was given."""
+        answers = self.predictor.answer(as_texts(texts))
+        if answers.chosen is None:
+            return self.classes_[answers.probabilities.argmax(axis=1)]
+        if self.metadata_.get("indicator"):
+            return answers.chosen.astype(int)
+        return [self.classes_[row].tolist() for row in answers.chosen]
+
+    def confident(self, texts: Iterable[str]) -> np.ndarray:
+        """False for the texts on which a model with a `target_precision` abstains."""
+        answers = self.predictor.answer(as_texts(texts))
+        everywhere = np.ones(len(answers.probabilities), bool)
+        return everywhere if answers.confident is None else answers.confident
 
     def evaluate(self, texts: Iterable[str], labels: Iterable[Any]) -> Scores:
         """Scores the rows as given: it is the caller who knows that they weren't trained on."""
-        return self.predictor.score(_examples(texts, labels, self.metadata_["classes"]))
+        multi_label = self.predictor.settings.multi_label
+        return self.predictor.score(
+            _examples(texts, labels, self.metadata_["classes"], multi_label)
+        )
 
-    def export(self, export_dir: AnyPath) -> Path:
-        """Writes the next numbered version into the folder, and returns that version's path."""
-        return write_export(self.predictor, self.metadata_, Path(export_dir).expanduser())
+    def score(
+        self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Any = None
+    ) -> float:
+        """The accuracy, which is what scikit-learn's tools go by."""
+        return float(np.average(self.evaluate(texts, labels).right, weights=sample_weight))
+
+    @overload
+    def explain(self, texts: str, label: Any = None) -> Explanation: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def explain(self, texts: Iterable[str], label: Any = None) -> list[Explanation]: ...
+
+    def explain(self, texts: Any, label: Any = None) -> Any:
+        """The words behind a label, by default the likeliest: for one text, or for each of many."""
+        if isinstance(texts, str | bytes):
+            return self.explain([texts], label)[0]  # type: ignore[list-item]
+        texts = as_texts(texts, limits.EXPLAINED_BYTES)
+        if label is not None and str(label) not in self.predictor.labels:
+            raise unknown("label", label, self.predictor.labels)
+        labels = None if label is None else [str(label)] * len(texts)
+        return explain_texts(self.predictor, texts, labels)
+
+    def export(self, export_dir: AnyPath, force: bool = False) -> Path:
+        """Publishes the next numbered version in the folder, and returns that version's path.
+
+        Raises:
+            HeldBack: If the folder's newest version is clearly better or has other labels, unless
+                `force` is set. With a `run_dir`, the model is kept there.
+        """
+        export_dir, run_dir = Path(export_dir).expanduser(), self._folder("run_dir")
+        check_writable(export_dir, "--export_dir")
+        predictor, validation = self.predictor, self._validation
+        reason = None if force else objection(predictor, validation, export_dir, run_dir)
+        if self.record_:
+            self.record_.save(self.metadata_["id"], run_dir)
+        if reason is None:
+            version = add_version(predictor, self.metadata_, export_dir, validation.texts)
+            if checkpoint := getattr(self, "checkpoint_", None):
+                checkpoint.unlink(missing_ok=True)
+            return version
+        kept = run_dir and add_version(
+            predictor, self.metadata_, run_dir / "held_back", validation.texts
+        )
+        message = f"The model wasn't published, because {reason}. To do so anyway, pass force=True."
+        raise HeldBack(message, reason, kept)
+
+    def to_keras(self) -> keras.Model:
+        """A compiled copy of the network, from `[batch]` raw strings to `predict_proba`'s rows."""
+        predictor = self.predictor
+        temperature = predictor.calibration.temperature
+        return on_strings(predictor.network, predictor.settings, predictor.vocabulary, temperature)
 
     @property
     def predictor(self) -> Predictor:
         if self._predictor is None:
-            raise InputError("This classifier isn't trained. Call fit(texts, labels) first.")
+            raise NotTrained("This classifier isn't trained. Call fit(texts, labels) first.")
         return self._predictor
 
-    def _take(self, predictor: Predictor, metadata: dict[str, Any]) -> Self:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """A setting that is left to the model's default is None."""
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        return dict.fromkeys(_SETTINGS) | self._chosen | options
+
+    def set_params(self, **params: Any) -> Self:
+        for name, value in params.items():
+            if name in _OPTIONS:
+                setattr(self, name, value)
+            elif name in _SETTINGS:
+                self._chosen[name] = value
+            else:
+                raise unknown("setting", name, [*_SETTINGS, *_OPTIONS])
+        return self
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+        chosen = (f"{name}={value!r}" for name, value in self._chosen.items() if value is not None)
+        return f"TextClassifier({', '.join(chosen)})"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.classifier_tags.multi_label = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _classes_with(self, classes: list[Any]) -> list[Any]:
+        """This model's classes and the new ones. A file's "1" is Python's 1."""
+        both = [*self.metadata_["classes"], *classes]
+        if isinstance(both[0], str) != isinstance(both[-1], str):
+            both = list(map(str, both))
+        return classes if set(both) == set(classes) else sorted(set(both))
+
+    def _folder(self, option: str) -> Path | None:
+        if getattr(self, option) is None:
+            return None
+        folder = Path(getattr(self, option)).expanduser()
+        check_writable(folder, option)
+        return folder
+
+    def _take(self, predictor: Predictor, metadata: dict[str, Any], record: Record | None) -> Self:
         self._predictor = predictor
         self.metadata_ = metadata
+        self.record_ = record
         self.classes_ = np.array(metadata["classes"])
         return self
 
 
-def load(model_dir: AnyPath) -> TextClassifier:
-    """Opens an export folder's newest version, or the one version named. It runs no stored code."""
+def load(model_dir: AnyPath, run_dir: AnyPath | None = None) -> TextClassifier:
+    """Opens an export folder's newest version, or the one version named. It runs no stored code.
+
+    Args:
+        run_dir: Where to look for the record of its rows, if the run's folder has moved.
+    """
     version = find_version(Path(model_dir).expanduser())
     metadata = read_metadata(version)
-    predictor = read_export(version, metadata)
-    return TextClassifier(**vars(predictor.settings))._take(predictor, metadata)
+    predictor = read_export(version)
+    folders = [Path(run_dir).expanduser() if run_dir else None, default_run_dir(version.parent)]
+    record = find_record(metadata, folders)
+    return TextClassifier(**vars(predictor.settings))._take(predictor, metadata, record)
 
 
-def _examples(texts: Iterable[str], labels: Iterable[Any], classes: list[Any]) -> Examples:
-    """Names each label as the export does. 1, 1.0 and True are one class, as they are to Python."""
+def _examples(
+    texts: Iterable[str], labels: Iterable[Any], classes: list[Any], multi_label: bool
+) -> Examples:
     texts = as_texts(texts)
-    names = {label: str(label) for label in classes}
-    return Examples(texts, [names.get(y, str(y)) for y in as_labels(labels, len(texts))])
+    if is_indicator(labels) and not hasattr(labels, "columns"):
+        rows = [tuple(classes[i] for i in row) for row in as_labels(labels, len(texts))[0]]
+    else:
+        rows = as_labels(labels, len(texts))[0]
+    examples = as_examples(texts, rows, classes)
+    if examples.multi_label != multi_label:
+        form = "a list of labels" if multi_label else "one label"
+        raise InputError(f"The training texts each had {form}. Give these the same.")
+    return examples

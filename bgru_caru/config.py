@@ -26,6 +26,7 @@ _DOCUMENT_DEFAULTS = {
     "patience": 3,
 }
 DOCUMENT_MODELS = ("caru", "caru_cheb")
+_SHAPE = ("model", "units", "pool_size", "cell", "layers", "features", "pooling")
 CELLS = ("caru", "gru", "lstm", "mtgru")
 
 # Where a model's defaults differ from those in `Settings`.
@@ -38,7 +39,10 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def _setting(default: Any, about: str, **rules: Any) -> Any:
-    """The rules are `choices`; or a number's `least` (1), `most` and `below`; and `models`."""
+    """The rules are `choices`; or a number's `least` (1), `most` and `below`; and `models`.
+
+    With `flag=False` there is no flag, because the data decides.
+    """
     return dataclasses.field(default=default, metadata={"about": about, **rules})
 
 
@@ -102,6 +106,13 @@ class Settings:
         "out of the export, unless the pretrained vectors have it as a whole word.",
     )
     max_words: int = _setting(50_000, "The most words in the vocabulary.")
+    target_precision: float = _setting(
+        0.0,
+        "Abstain below the confidence at which this share of the answers is right; 0 never does.",
+        least=0,
+        below=1,
+    )
+    multi_label: bool = _setting(False, "Whether a text may have several labels.", flag=False)
     seed: int = _setting(0, "The same seed repeats a run.", least=0)
 
     def __post_init__(self) -> None:
@@ -121,14 +132,32 @@ class Settings:
             )
 
     @classmethod
-    def of(cls, model: str = DEFAULT_MODEL, **chosen: Any) -> "Settings":
+    def of(cls, model: str | None = None, **chosen: Any) -> "Settings":
         """A model's defaults, under the chosen values that are not None."""
+        model = DEFAULT_MODEL if model is None else model
         names = [field.name for field in dataclasses.fields(cls)]
         for name in chosen:
             if name not in names:
                 raise unknown("setting", name, names)
         chosen = {name: value for name, value in chosen.items() if value is not None}
         return cls(model=model, **{**MODEL_DEFAULTS.get(str(model).lower(), {}), **chosen})
+
+    def continued(self, **chosen: Any) -> "Settings":
+        """The settings of a model that starts from one with these, and so has its shape."""
+        chosen = {name: value for name, value in chosen.items() if value is not None}
+        # The data and the vectors set these two, whatever was asked for.
+        chosen |= {"max_length": self.max_length, "embedding_size": self.embedding_size}
+        # Of a file, only the name is kept, and vectors learned anew would point other ways.
+        if not self.vectors.startswith(("hf:", "glove.6B.")) or self.vectors.endswith(".txt"):
+            chosen.setdefault("vectors", "none")
+        settings = Settings.of(**{**vars(self), **chosen})
+        for name in _SHAPE:
+            if getattr(settings, name) != getattr(self, name):
+                raise InputError(
+                    f"The model to start from has {name}={getattr(self, name)}, which can't "
+                    "change. Leave that setting out, or train afresh."
+                )
+        return settings
 
     @property
     def reads_sentences(self) -> bool:
@@ -140,8 +169,8 @@ class Settings:
             if str(value).lower() not in choices:
                 raise unknown(field.name, value, choices)
             return str(value).lower()
-        if field.type is str:
-            return str(value)
+        if field.type in (str, bool):
+            return field.type(value)
         if field.name == "pool_size":
             sizes = value if isinstance(value, list | tuple) else [value]
             if len(sizes) not in (1, 2):

@@ -5,15 +5,18 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
+import filelock
 import platformdirs
 
 from bgru_caru.errors import InputError
 
 AnyPath: TypeAlias = str | os.PathLike[str]
+
+_PARTIAL = ".partial-"
 
 
 def cache_folder() -> Path:
@@ -39,10 +42,40 @@ def check_writable(folder: Path, setting: str) -> None:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder to build things in and rename them from. What is left in it is deleted."""
+    _sweep(parent)
     # `tempfile` would make a folder that only its owner can read, and a server is someone else.
-    scratch = parent / f".partial-{uuid.uuid4().hex}"
-    scratch.mkdir(parents=True)
+    holder = parent / f"{_PARTIAL}{uuid.uuid4().hex}"
+    holder.mkdir(parents=True)
     try:
-        yield scratch
+        with filelock.FileLock(holder / "lock"):
+            (holder / "work").mkdir()
+            yield holder / "work"
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(holder, ignore_errors=True)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yields another name to write under. If all goes well, the file then takes `path`'s place."""
+    with scratch_folder(path.parent) as scratch:
+        draft = scratch / path.name
+        if path.exists():  # A private file stays private.
+            draft.touch()
+            shutil.copymode(path, draft)
+        yield draft
+        flush_to_disk(draft)
+        draft.replace(path)
+
+
+def flush_to_disk(*paths: Path) -> None:
+    """Without this, a power cut could keep a rename and lose what was renamed."""
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
+def _sweep(parent: Path) -> None:
+    """Deletes the scratch folders of processes that were killed, and so hold no lock."""
+    for work in parent.glob(f"{_PARTIAL}*/work"):
+        with suppress(OSError), filelock.FileLock(work.with_name("lock"), blocking=False):
+            shutil.rmtree(work.parent, ignore_errors=True)

@@ -1,25 +1,40 @@
 """The one path from raw strings to answers. Validation, `predict` and the export all run it."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from bgru_caru.config import Settings
+from bgru_caru import limits
+from bgru_caru.answers import Answers
+from bgru_caru.calibration import Calibration
+from bgru_caru.config import SENTENCE_END, UNKNOWN, Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.layers.base import Tensor
+from bgru_caru.layers.layout import Layout
 from bgru_caru.metrics import Scores
-from bgru_caru.models import Network
+from bgru_caru.models import Network, build_network
+from bgru_caru.models.attribution import Attribution
 from bgru_caru.models.gradient_registry import gradients_owned_by
 from bgru_caru.text.chunks import chunks
+from bgru_caru.text.tokenizer import tokenize
 from bgru_caru.text.vocabulary import Vocabulary
+
+TEXTS = tf.TensorSpec([None], tf.string, "text")
 
 
 class Predictor:
-    """A network with its vocabulary and labels."""
+    """A network with its vocabulary, labels and calibration."""
 
     def __init__(
-        self, settings: Settings, vocabulary: Vocabulary, network: Network, labels: list[str]
+        self,
+        settings: Settings,
+        vocabulary: Vocabulary,
+        network: Network,
+        labels: list[str],
+        calibration: Calibration | None = None,
     ) -> None:
         self.settings = settings
         self.vocabulary = vocabulary
@@ -27,25 +42,117 @@ class Predictor:
         self.labels = labels
         packed = network.packed()
 
-        @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "text")], autograph=False)
-        def serve(text: Tensor) -> dict[str, Tensor]:
+        @tf.function(input_signature=[TEXTS], autograph=False)
+        def read(text: Tensor) -> tuple[Tensor, Tensor]:
+            """Returns the logits, and the share of each text's words that are unknown."""
+            ids, lengths = vocabulary.encode(within_limits(text, limits.REQUEST_BYTES))
             with gradients_owned_by(packed):
-                probabilities = packed(list(vocabulary.encode(text)), training=False)
+                logits = packed([ids, lengths], training=False)
+            kinds = tf.cast(tf.stack([ids == UNKNOWN, ids != SENTENCE_END], axis=1), tf.float32)
+            unknown, words = tf.unstack(Layout.packed(lengths).sum(kinds), 2, axis=1)
+            return tf.cast(logits, tf.float32), tf.math.divide_no_nan(unknown, words)
+
+        self._read = read
+        self.calibrate(calibration or Calibration())
+
+    def calibrate(self, calibration: Calibration) -> None:
+        """Sets `serve`, the export's default signature. The network isn't traced again for it."""
+        read, labels, multi_label = self._read, self.labels, self.settings.multi_label
+
+        @tf.function(input_signature=[TEXTS], autograph=False)
+        def serve(text: Tensor) -> dict[str, Tensor]:
+            logits, unknown_share = read(text)
+            activation = tf.sigmoid if multi_label else tf.nn.softmax
+            probabilities = activation(logits / calibration.temperature)
+            confidence = tf.reduce_max(probabilities, axis=1)
             # Serving's row format needs the batch as every output's first dimension.
-            return {
+            answer = {
                 "label": tf.gather(labels, tf.argmax(probabilities, axis=1)),
-                "confidence": tf.reduce_max(probabilities, axis=1),
+                "confidence": confidence,
+                "confident": confidence >= (calibration.abstain_below or 0.0),
+                "unknown_share": unknown_share,
                 "probabilities": probabilities,
                 "labels": tf.tile([labels], [tf.size(text), 1]),
             }
+            if multi_label:
+                answer["chosen"] = probabilities >= (calibration.thresholds or 0.5)
+            return answer
 
+        self.calibration = calibration
         self.serve = serve
 
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        return np.concatenate([self.serve(chunk)["probabilities"] for chunk in chunks(texts)])
+    @cached_property
+    def attribute(self) -> Any:
+        """A function of texts, and of a label's number for each, to what stands behind the label.
 
-    def score(self, examples: Examples, probabilities: np.ndarray | None = None) -> Scores:
-        if probabilities is None:
-            probabilities = self.probabilities(examples.texts)
-        predicted = [self.labels[i] for i in probabilities.argmax(axis=1)]
-        return Scores.of(examples.labels, predicted, self.labels)
+        It returns `tokens` with their `weights`, and `attention` if the model has any: all packed,
+        with each text's number of tokens in `lengths`. A weight is in the log-odds of the logits.
+        """
+        vocabulary = self.vocabulary
+        attribution = Attribution(self.network, self.settings.multi_label)
+
+        @tf.function(input_signature=[TEXTS, tf.TensorSpec([None], tf.int32)], autograph=False)
+        def attribute(text: Tensor, columns: Tensor) -> dict[str, Tensor]:
+            text = within_limits(text, limits.EXPLAINED_BYTES)
+            tokens, lengths = tokenize(text, vocabulary.sentences)
+            ids = vocabulary.look_up(tokens)
+            words = ids != SENTENCE_END
+            return {
+                **attribution(ids, lengths, columns),
+                "tokens": tf.boolean_mask(tokens, words),
+                "lengths": Layout.packed(lengths).sum(tf.cast(words, tf.int32)),
+            }
+
+        return attribute
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        """Before calibration."""
+        return np.concatenate([self._read(chunk)[0] for chunk in chunks(texts)])
+
+    def answer(self, texts: Sequence[str]) -> Answers:
+        names = ["probabilities"]
+        names += ["confident"] * (self.calibration.abstain_below is not None)
+        names += ["chosen"] * self.settings.multi_label
+        parts = [[served[name] for name in names] for served in map(self.serve, chunks(texts))]
+        found = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        return Answers(
+            self.labels, found["probabilities"], found.get("confident"), found.get("chosen")
+        )
+
+    def score(self, examples: Examples) -> Scores:
+        return self.answer(examples.texts).score(examples.labels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # scikit-learn copies fitted estimators, and sends them between its processes.
+        parts = self.settings, self.vocabulary.words, self.labels, self.calibration
+        return _rebuild, (*parts, self.network.get_weights())
+
+
+def new_predictor(
+    settings: Settings, words: list[str], labels: list[str], calibration: Calibration | None = None
+) -> Predictor:
+    """With untrained weights."""
+    vocabulary = Vocabulary(words, settings.reads_sentences)
+    network = build_network(settings, len(words), len(labels))
+    return Predictor(settings, vocabulary, network, labels, calibration)
+
+
+def within_limits(text: Tensor, request_bytes: int) -> Tensor:
+    """Returns the texts, once the graph has checked their size."""
+    sizes = tf.cast(tf.strings.length(text), tf.int64)
+    checks = [
+        tf.debugging.Assert(size <= limit, [message.format(f"{limit:,}")])
+        for size, limit, message in [
+            (tf.size(text), limits.REQUEST_TEXTS, "A request may have {} texts. Send fewer."),
+            (tf.reduce_max(sizes), limits.TEXT_BYTES, "A text may have {} bytes. Split it up."),
+            (tf.reduce_sum(sizes), request_bytes, "This request may have {} bytes. Send less."),
+        ]
+    ]
+    with tf.control_dependencies(checks):
+        return tf.identity(text)
+
+
+def _rebuild(*parts: Any) -> Predictor:
+    predictor = new_predictor(*parts[:-1])
+    predictor.network.set_weights(parts[-1])
+    return predictor

@@ -1,21 +1,55 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# The tests run side by side, and their models are too small to gain from more.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from bgru_caru.config import DOCUMENT_MODELS, MODEL_DEFAULTS
-from tests.helpers import TINY, toy_examples
+from tests.helpers import LEARNING_FLAGS, TINY, command, toy_examples, write_csv
 
 # Read now, because the tests below run with another cache folder.
 os.environ.setdefault("HF_HOME", str(Path("~/.cache/huggingface").expanduser()))
-REAL_DATA = os.environ.pop("BGRU_CARU_DATA_DIR", None)
+REAL_DATA = os.environ.get("BGRU_CARU_DATA_DIR")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Run the endurance tests in full.")
 
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("BGRU_CARU_DATA_DIR", None)
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    return request.config.getoption("--full")
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def own_run(tmp_path_factory):
+    """A folder in which `train` has run on a user's file, and that command's result."""
+    folder = tmp_path_factory.mktemp("own")
+    texts, labels = toy_examples(900)
+    labels[::30] = labels[15::30]  # Some mistakes to report.
+    rows = zip(range(900), texts, labels, strict=True)
+    write_csv(folder / "tickets.csv", [("Id", "Message", "Verdict"), *rows])
+    with contextlib.chdir(folder):
+        flags = ["--dataset=tickets.csv", "--target_precision=0.9", "--json", *LEARNING_FLAGS]
+        return folder, command("train", *flags)
 
 
 @pytest.fixture(scope="session")

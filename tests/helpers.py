@@ -1,20 +1,28 @@
 """Toy data, and ways to run the product as a user does."""
 
+import csv
 import functools
 import http.server
+import io
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
+from bgru_caru.cli import main
+
 ROOT = Path(__file__).parents[1]
 TINY = {"vectors": "none", "units": 12, "embedding_size": 16, "epochs": 2, "verbose": False}
 TINY_FLAGS = ["--units=8", "--embedding_size=8", "--epochs=2", "--batch_size=50"]
+# The least that learns the toy task.
+LEARNING = TINY | {"model": "bgru_att", "epochs": 8, "dropout": 0.1}
+LEARNING_FLAGS = [f"--{name}={value}" for name, value in LEARNING.items() if name != "verbose"]
 
 CUES = {"bad": ["awful", "плохо", "差"], "good": ["great", "génial", "👍"], "meh": ["okay", "ठीक"]}
 FILLERS = ["the", "a", "film", "was", "and", "it", "very", "so", "this", "food", ",", "."]
@@ -46,11 +54,39 @@ def toy_examples(count, seed=0):
     return texts, labels
 
 
-def python(*arguments, cwd=None, check=True, **environment):
+def write_csv(path, rows, **options):
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, **options).writerows(rows)
+    return Path(path)
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def command(*arguments, status=0):
+    """Runs `bgru-caru` in this process, which spares it TensorFlow's import."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="") for _ in range(2))
+    handler, code = signal.getsignal(signal.SIGTERM), 0
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as exit:
+            code = exit.code
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+    stdout, stderr = (stream.detach().getvalue().decode() for stream in (out, err))
+    assert code == status, stderr
+    return subprocess.CompletedProcess(arguments, code, stdout, stderr)
+
+
+def python(*arguments, cwd=None, check=True, stdin=None, **environment):
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=cwd,
         env={k: v for k, v in os.environ.items() if k != "TF_CPP_MIN_LOG_LEVEL"} | environment,
+        input=stdin,
         capture_output=True,
         text=True,
     )

@@ -1,11 +1,18 @@
+import copy
 import gc
 import weakref
 
+import keras
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from bgru_caru import InputError, TextClassifier, load
-from tests.helpers import TINY, toy_examples
+from tests.helpers import LEARNING, TINY, toy_examples
 
 
 def test_it_learns(trained):
@@ -63,6 +70,11 @@ def test_two_rows_train_with_no_validation():
         (["a", "b"], [1, float("nan")], r"labels\[1\] is nan"),
         (["a", "b"], ["x", 2], r"labels\[1\] is 2"),
         (["a", "b"], ["x", "x"], "at least two labels"),
+        (["a", "b"], [["x"], "y"], r"labels\[1\] is 'y'"),
+        (["a", "b"], np.array([[0, 2], [1, 0]]), "only 0 and 1"),
+        (["a", "é" * 1_000_001], ["x", "y"], r"texts\[1\] has 2,000,002 bytes"),
+        (["a"] * 30, range(30), "look like texts or ids"),
+        (["a"] * 10_002, [i // 2 for i in range(10_002)], "the limit is 5,000"),
         (["", " "], ["x", "y"], "Every training text is empty"),
     ],
 )
@@ -74,3 +86,46 @@ def test_bad_input_is_named(texts, labels, message):
 def test_predicting_before_fitting_says_so():
     with pytest.raises(InputError, match="Call fit"):
         TextClassifier().predict(["a"])
+
+
+def test_scikit_learns_tools_take_it_with_pandas_columns():
+    frame = pd.DataFrame(dict(zip(["text", "label"], toy_examples(700), strict=True)))
+    frame.index += 1000
+    classifier = TextClassifier(**LEARNING, pool_size=(3, 3))
+    assert is_classifier(classifier)
+    assert clone(classifier).get_params() == classifier.get_params()
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[["text"]]), classifier)
+    grid = {"textclassifier__learning_rate": [0, 1]}
+    search = GridSearchCV(pipeline, grid, cv=[(np.arange(600), np.arange(600, 700))])
+    search.fit(frame, frame["label"].astype("category"))
+    assert search.best_params_ == {"textclassifier__learning_rate": 1}
+    assert search.score(frame, frame["label"]) > 0.9
+    copied = copy.deepcopy(search.best_estimator_[-1])
+    np.testing.assert_allclose(copied.predict_proba(frame["text"]), search.predict_proba(frame))
+
+    untrained = clone(classifier).set_params(epochs=1, learning_rate=0)
+    losses = cross_val_score(untrained, frame["text"], frame["label"], cv=2, scoring="neg_log_loss")
+    np.testing.assert_allclose(losses, -np.log(3), atol=0.05)
+    with pytest.raises(InputError, match="Unknown setting 'unit'"):
+        classifier.set_params(unit=3)
+
+
+def test_the_keras_model_on_strings_gives_the_same_answers_and_trains_on(trained, tmp_path):
+    texts = np.array([*toy_examples(20, seed=3)[0], "", "GÉNIAL\u2028差"], object)
+    trained.to_keras().save(tmp_path / "model.keras")
+    model = keras.saving.load_model(tmp_path / "model.keras")
+    expected = trained.predict_proba(texts)
+    np.testing.assert_allclose(model.predict(texts, verbose=0), expected, atol=1e-5)
+    model.fit(texts, np.zeros(len(texts)), epochs=3, verbose=0)
+    assert model.predict(texts, verbose=0)[:, 0].mean() > expected[:, 0].mean()
+    np.testing.assert_array_equal(trained.predict_proba(texts), expected)
+
+
+def test_a_rare_class_is_learned_from_rows_sorted_by_label():
+    texts, labels = toy_examples(3000)
+    rows = sorted(zip(labels, texts, strict=True))
+    bad, good = ([row for row in rows if row[0] == label] for label in ("bad", "good"))
+    labels, texts = zip(*bad, *good[:50], ("once", "it was so very okay"), strict=True)
+    classifier = TextClassifier(**LEARNING).fit(texts, labels)
+    assert classifier.classes_.tolist() == ["bad", "good", "once"]
+    assert np.mean(classifier.predict([text for _, text in good[50:]]) == "good") > 0.9

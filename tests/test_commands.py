@@ -4,9 +4,7 @@ import re
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from bgru_caru import InputError
-from bgru_caru.runs import held_out_rows
-from tests.helpers import ROOT, TINY_FLAGS, evaluate, python, train
+from tests.helpers import ROOT, TINY_FLAGS, command, evaluate, python, train
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +22,12 @@ def test_eval_gives_the_score_that_train_gave(first_run):
     trained = json.loads(run.stdout)
     assert trained["model_dir"] == "saved_models/bgru_att_pool_sample/1"
     assert trained["labels"] == ["negative", "positive"]
-    assert json.loads(evaluate("--json", cwd=folder).stdout) == trained
+    scored = json.loads(evaluate("--json", cwd=folder).stdout)
+    assert scored.pop("left_out_as_seen") == 0
+    assert scored.items() <= trained.items()
     assert metadata(folder / trained["model_dir"])["scores"]["test"].items() <= trained.items()
 
-    report = evaluate("--model_dir=saved_models/bgru_att_pool_sample", cwd=folder).stdout
+    report = command("eval", "--model_dir", folder / "saved_models/bgru_att_pool_sample").stdout
     assert f"Accuracy  {trained['accuracy']:.2%} (95% interval" in report
     assert f"Macro-F1  {trained['macro_f1']:.2%}" in report
     assert re.search(r"negative +{} +{}\n".format(*trained["confusion"][0]), report)
@@ -48,19 +48,20 @@ def test_tensorboard_can_read_the_logs(first_run):
 
 def test_a_seed_repeats_a_run_and_another_does_not(first_run, tmp_path):
     for seed in (0, 1):
-        train(*TINY_FLAGS, f"--seed={seed}", "--export_dir=out", cwd=tmp_path)
+        train(*TINY_FLAGS, f"--seed={seed}", "--export_dir=out", "--force", cwd=tmp_path)
     weights = "variables/variables.data-00000-of-00001"
     first = (first_run[0] / "saved_models/bgru_att_pool_sample/1" / weights).read_bytes()
     assert (tmp_path / "out/1" / weights).read_bytes() == first
     assert (tmp_path / "out/2" / weights).read_bytes() != first
 
 
-def test_folds_score_every_row_once_and_eval_finds_the_exported_fold(tmp_path):
+def test_folds_score_every_row_once_and_eval_finds_the_exported_fold(here):
     flags = [*TINY_FLAGS, "--model=bgru_att", "--vectors=word2vec", "--folds=2", "--json"]
-    result = json.loads(train(*flags, cwd=tmp_path).stdout)
+    result = json.loads(command("train", *flags).stdout)
     assert result["examples"] == sum(fold["examples"] for fold in result["folds"]) == 1000
-    scored = json.loads(evaluate("--model=bgru_att", "--json", cwd=tmp_path).stdout)
+    scored = json.loads(command("eval", "--model=bgru_att", "--json").stdout)
     assert result["folds"][0].items() <= scored.items()
+    assert not list(here.glob("runs/*/checkpoints/*"))
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,12 @@ def test_folds_score_every_row_once_and_eval_finds_the_exported_fold(tmp_path):
         ),
         (["eval"], "There is no export in saved_models"),
         (["eval", "--model_dir=file"], "There is no exported model in file"),
+        (["train", "--test_file=nope.csv"], "There is no --test_file nope.csv"),
+        (["train", "--init_from=file"], "There is no exported model in file"),
+        (["train", "--dataset=file"], "file has texts but no labels"),
+        (["check"], "Name one file"),
+        (["predict"], "There is no export in saved_models"),
+        (["compare", "file"], "Usage: bgru-caru compare OLD NEW"),
         (["fit"], "Unknown command 'fit'"),
     ],
 )
@@ -106,14 +113,8 @@ def test_help_and_mistakes_are_answered_without_tensorflow(script, flag):
     assert "tensorflow" not in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("metadata", "dataset", "message"),
-    [
-        ({"data": {"name": "mr"}}, "sst2", "shares its sentences"),
-        ({"labels": ["objective", "subjective"]}, "sample", "the model only knows objective"),
-        ({}, None, "Name one with --dataset"),
-    ],
-)
-def test_eval_refuses_a_score_that_would_mislead(metadata, dataset, message, tmp_path):
-    with pytest.raises(InputError, match=message):
-        held_out_rows(metadata, dataset, tmp_path)
+@pytest.mark.parametrize("name", ["check", "predict", "explain", "compare"])
+def test_the_other_commands_have_help_without_tensorflow(name):
+    result = python("-X", "importtime", "-m", "bgru_caru", name, "--help")
+    assert "--text_column" in result.stdout
+    assert "tensorflow" not in result.stderr

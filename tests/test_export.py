@@ -1,5 +1,7 @@
-import json
+import copy
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,38 +10,28 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from bgru_caru import InputError, TextClassifier, load
-from bgru_caru.export import versions
-from tests.helpers import AWKWARD_TEXTS, TINY, python, toy_examples
+from bgru_caru.export import publishing, versions
+from bgru_caru.export.proof import serve_alone
+from bgru_caru.files import scratch_folder
+from tests.helpers import AWKWARD_TEXTS, TINY, TINY_FLAGS, command, toy_examples, write_csv
 
-TESTS = Path(__file__).parent
+STORED = Path(__file__).parent / "formats" / "1" / "bgru_att" / "1"
 
 
-def test_python_the_loaded_export_and_tensorflow_alone_agree(trained, exported, tmp_path):
+def test_python_the_loaded_export_and_tensorflow_alone_agree(trained, exported):
     expected = np.concatenate([trained.predict_proba([text]) for text in AWKWARD_TEXTS])
-    (tmp_path / "texts.json").write_text(json.dumps([text.hex() for text in AWKWARD_TEXTS]))
-    served = json.loads(python(TESTS / "serve_alone.py", exported, tmp_path / "texts.json").stdout)
+    batches = [AWKWARD_TEXTS, *([text] for text in AWKWARD_TEXTS)]
+    batch, *alone = serve_alone(exported, [("serving_default", texts) for texts in batches])
     for probabilities in [
         trained.predict_proba(AWKWARD_TEXTS),
         load(exported).predict_proba(AWKWARD_TEXTS),
-        served["batch"]["probabilities"],
-        [answer["probabilities"][0] for answer in served["alone"]],
+        batch["probabilities"],
+        [answer["probabilities"][0] for answer in alone],
     ]:
         np.testing.assert_allclose(probabilities, expected, atol=1e-5, equal_nan=False)
-    assert served["batch"]["label"] == trained.predict(AWKWARD_TEXTS).tolist()
-    assert served["batch"]["labels"] == [["bad", "good", "meh"]] * len(AWKWARD_TEXTS)
-    np.testing.assert_allclose(served["batch"]["confidence"], expected.max(axis=1), atol=1e-5)
-
-
-def test_any_bytes_get_the_same_answer_in_any_batch(trained, exported):
-    random = np.random.default_rng(0)
-    texts = [random.bytes(random.integers(30)) + text.encode() for text in toy_examples(30)[0]]
-    texts = np.array(texts + [b""] * 10, object)
-    expected = trained.predict_proba(texts)
-    model = tf.saved_model.load(exported)
-    for size in [0, *random.integers(1, 40, 15)]:
-        rows = random.integers(0, len(texts), size)
-        served = model.signatures["serving_default"](text=tf.constant(texts[rows], tf.string))
-        np.testing.assert_allclose(served["probabilities"], expected[rows], atol=1e-5)
+    assert batch["label"] == trained.predict(AWKWARD_TEXTS).tolist()
+    assert batch["labels"] == [["bad", "good", "meh"]] * len(AWKWARD_TEXTS)
+    np.testing.assert_allclose(batch["confidence"], expected.max(axis=1), atol=1e-5)
 
 
 def test_a_document_of_100_000_words_gets_one_answer_alone_and_in_a_batch(trained, exported):
@@ -67,46 +59,87 @@ def test_the_graph_has_nothing_that_serving_lacks_and_the_optimiser_stays_behind
 
 
 def test_loading_never_reads_the_stored_graph(trained, exported, tmp_path):
-    copy = shutil.copytree(exported, tmp_path / "1")
-    (copy / "saved_model.pb").write_bytes(b"not a graph")
+    moved = shutil.copytree(exported, tmp_path / "1")
+    (moved / "saved_model.pb").write_bytes(b"not a graph")
     np.testing.assert_allclose(
-        load(copy).predict_proba(["great"]), trained.predict_proba(["great"])
+        load(moved).predict_proba(["great"]), trained.predict_proba(["great"])
     )
 
 
 @pytest.fixture(scope="module")
-def with_secrets():
-    texts, labels = toy_examples(100)
-    for i in range(4):
-        texts[i] += " write to zorblatt@quuxmail.example key sk9fjq2xk"
-    texts = [f"{text} 4929123456781234" for text in texts]
-    return TextClassifier(**TINY).fit(texts * 3, labels * 3)
+def tiny():
+    return TextClassifier(**TINY).fit(*toy_examples(100))
 
 
-def test_no_rare_word_or_long_number_is_in_any_exported_byte(with_secrets, tmp_path):
-    version = with_secrets.export(tmp_path)
-    everything = b"".join(path.read_bytes() for path in version.rglob("*") if path.is_file())
+def test_no_training_text_is_in_any_exported_byte(here):
+    """The secrets stand in every row, the first included, of a file that has no header."""
+    secrets = "zorblatt@quuxmail.example, sk_live_9fjq2xk7Lm, 4929 1873 5678 9021, 5500123456781234"
+    texts, labels = toy_examples(200)
+    texts = [f"{text} {secrets}" + " Grumblewick" * (i < 4) for i, text in enumerate(texts)]
+    (here / "private-folder").mkdir()
+    write_csv("private-folder/mail.csv", zip(texts, labels, strict=True))
+    command(
+        "train", "--dataset", here / "private-folder/mail.csv", "--vectors=word2vec", *TINY_FLAGS
+    )
+    files = [path for path in here.glob("saved_models/**/*") if path.is_file()]
+    everything = b"".join(path.read_bytes() for path in files).lower()
     assert b"awful" in everything
-    for secret in (b"zorblatt", b"quuxmail", b"sk9fjq2xk", b"4929123456781234"):
-        assert secret not in everything
+    planted = "zorblatt quuxmail 9fjq2xk7lm 5500123456781234 grumblewick private-folder"
+    assert [word for word in planted.split() if word.encode() in everything] == []
+    words = load("saved_models/bgru_att_pool_mail").predictor.vocabulary.words
+    assert {"4929", "1873", "5678", "9021"}.isdisjoint(words)
+    assert str(here).lower().encode() not in everything
 
 
-def test_versions_count_up_and_the_newest_is_loaded(with_secrets, tmp_path):
-    assert with_secrets.export(tmp_path) == tmp_path / "1"
+def test_versions_count_up_and_the_newest_is_loaded(tiny, tmp_path):
+    assert tiny.export(tmp_path) == tmp_path / "1"
     (tmp_path / "9").mkdir()
-    assert with_secrets.export(tmp_path) == versions.find_version(tmp_path) == tmp_path / "10"
+    assert tiny.export(tmp_path) == versions.find_version(tmp_path) == tmp_path / "10"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1", "10", "9"]
     assert (tmp_path / "10").stat().st_mode == (tmp_path / "9").stat().st_mode
 
 
-def test_a_failed_export_leaves_nothing(with_secrets, tmp_path, monkeypatch):
+def test_a_failed_export_leaves_nothing(tiny, tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(Path, "write_text", full_disk)
     with pytest.raises(OSError, match="No space"):
-        with_secrets.export(tmp_path)
+        tiny.export(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("fault", ["other weights", "no graph"])
+def test_an_export_that_answers_otherwise_never_appears(fault, tiny, tmp_path, monkeypatch):
+    write = publishing.write_export
+
+    def write_badly(predictor, facts, folder):
+        other = copy.deepcopy(predictor)
+        other.network.get_layer("logits").bias.assign_add([0.01, 0, 0])
+        write(other, facts, folder)
+        if fault == "no graph":
+            (folder / "saved_model.pb").write_bytes(b"")
+
+    monkeypatch.setattr(publishing, "write_export", write_badly)
+    message = "differs from the trained model" if fault == "other weights" else "can't be served"
+    with pytest.raises(InputError, match=message):
+        tiny.export(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_exports_at_the_same_moment_get_a_version_each(tmp_path):
+    barrier = threading.Barrier(8)
+
+    def publish(number):
+        with scratch_folder(tmp_path) as draft:
+            (draft / "owner").write_text(str(number))
+            barrier.wait()
+            return versions.publish(draft, tmp_path)
+
+    with ThreadPoolExecutor(8) as pool:
+        published = list(pool.map(publish, range(8)))
+    assert [(version / "owner").read_text() for version in published] == list("01234567")
+    assert sorted(path.name for path in tmp_path.iterdir()) == list("12345678")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +153,7 @@ def test_a_failed_export_leaves_nothing(with_secrets, tmp_path, monkeypatch):
         ("variables/variables.index", b"", "is damaged"),
     ],
 )
-def test_a_damaged_or_newer_export_is_named(name, contents, message, with_secrets, tmp_path):
-    (with_secrets.export(tmp_path) / name).write_bytes(contents)
+def test_a_damaged_or_newer_export_is_named(name, contents, message, tmp_path):
+    (shutil.copytree(STORED, tmp_path / "1") / name).write_bytes(contents)
     with pytest.raises(InputError, match=message):
         load(tmp_path)

@@ -122,3 +122,14 @@ def test_fit_reports_the_loss_that_evaluate_does():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         tiny(**settings)
+
+
+def test_fit_takes_class_weights_and_callbacks():
+    model = tiny(dropout=0)
+    model.compile(keras.optimizers.Adam(0.05), "sparse_categorical_crossentropy")
+    ids, targets = np.full((3, 2), 4), np.array([0, 1, 2])
+    stop = keras.callbacks.EarlyStopping("loss", min_delta=1e-4, patience=15)
+    weights = {0: 6.0, 1: 3.0, 2: 1.0}
+    fitted = model.fit(ids, targets, class_weight=weights, epochs=300, callbacks=[stop], verbose=0)
+    assert len(fitted.epoch) < 300
+    np.testing.assert_allclose(model(ids)[0], [0.6, 0.3, 0.1], atol=0.05)

@@ -5,12 +5,16 @@ from tests.helpers import ROOT
 # A module may import from its own line and from those below it.
 TIERS = [
     {"__main__", "cli"},
-    {"runs", "classifier"},
-    {"training", "export"},
+    {"jobs"},
+    {"classifier"},
+    {"training", "export", "explaining"},
     {"predictor"},
     {"models"},
     {"layers", "text"},
-    {"config", "datasets", "vectors", "metrics", "inputs", "downloads", "files", "seeds", "errors"},
+    {
+        *("answers", "calibration", "config", "datasets", "downloads", "errors", "files"),
+        *("inputs", "limits", "metrics", "records", "reports", "seeds", "tables", "vectors"),
+    },
 ]
 TIER = {name: i for i, names in enumerate(TIERS) for name in names}
 

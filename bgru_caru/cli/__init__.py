@@ -1,41 +1,65 @@
 """The `bgru-caru` command: flags in, text out."""
 
+import errno
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
 from absl import flags
 
 from bgru_caru import __version__
-from bgru_caru.cli import evaluate, train
+from bgru_caru.cli import check, compare, evaluate, explain, predict, train
 from bgru_caru.cli.options import parse
+from bgru_caru.cli.terminal import say
 from bgru_caru.errors import InputError, unknown
 
-COMMANDS = {"train": train, "eval": evaluate}
+COMMANDS = {
+    "check": check,
+    "train": train,
+    "eval": evaluate,
+    "predict": predict,
+    "explain": explain,
+    "compare": compare,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Runs a command. Bad usage exits with 2, and bad input with 1."""
+    """Runs a command. Bad input exits with 1, bad usage with 2, and a worse model with 3."""
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    resumes = " The same command resumes." if name == "train" else ""
+    # As an exception, so that what is half written gets removed.
+    signal.signal(signal.SIGTERM, lambda *_: _fail(f"Terminated.{resumes}", 143))
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if name in ("--help", "-h", "help"):
             print("Usage: bgru-caru COMMAND [--flag=value ...]\n")
             for name, command in COMMANDS.items():
-                print(f"  {name:<8}{command.__doc__}")
+                print(f"  {name:<9}{command.__doc__}")
             print("\nbgru-caru COMMAND --help lists a command's flags.")
         elif name == "--version":
             print(__version__)
         elif name not in COMMANDS:
             raise flags.Error(unknown("command", name, COMMANDS))
-        elif (options := parse(name, COMMANDS[name], rest)) is not None:
-            COMMANDS[name].run(options)
+        elif (parsed := parse(name, COMMANDS[name], rest)) is not None:
+            status = COMMANDS[name].run(*parsed)
+            sys.stdout.flush()
+            if status:
+                sys.exit(status)
     except flags.Error as error:
         _fail(f"{str(error).rstrip('.')}. See --help.", 2)
-    except (InputError, OSError) as error:
+    except BrokenPipeError:  # Such as `| head`. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        full = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+        _fail(f"{error}.{' Free some disk space.' * full}{resumes}", 1)
+    except InputError as error:
         _fail(str(error), 1)
     except KeyboardInterrupt:
-        _fail("Interrupted.", 130)
+        _fail(f"Interrupted.{resumes}", 130)
 
 
 def _fail(message: str, status: int) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+    say(f"Error: {message}")
     sys.exit(status)

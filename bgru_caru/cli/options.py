@@ -2,18 +2,27 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from absl import flags
 
 from bgru_caru.config import MODEL_DEFAULTS, Settings
+from bgru_caru.export.versions import find_version
+from bgru_caru.jobs.held_out import latest_export
+from bgru_caru.tables.table import ReadOptions
 
+_FIELDS = [field for field in dataclasses.fields(Settings) if field.metadata.get("flag", True)]
 _DEFINERS: dict[Any, Any] = {int: flags.DEFINE_integer, float: flags.DEFINE_float}
 
 
-def parse(name: str, command: ModuleType, arguments: Sequence[str]) -> flags.FlagValues | None:
-    """Returns the parsed flags, or None once it has printed the help that was asked for."""
+def parse(name: str, command: ModuleType, arguments: Sequence[str]) -> list[Any] | None:
+    """Returns the flags and the other arguments, or None once it has printed the help.
+
+    A command's `ARGUMENTS` are its usage's words, and the fewest and the most arguments.
+    """
+    usage, least, most = getattr(command, "ARGUMENTS", ("", 0, 0))
     options = flags.FlagValues()
     command.define_flags(options)
     flags.DEFINE_string(
@@ -24,18 +33,81 @@ def parse(name: str, command: ModuleType, arguments: Sequence[str]) -> flags.Fla
     )
     flags.DEFINE_bool("json", False, "Print the result as one JSON object.", options)
     if {"--help", "-h", "--helpfull"} & set(arguments):
-        print(f"Usage: bgru-caru {name} [--flag=value ...]\n\n{command.__doc__}\n")
+        print(f"Usage: bgru-caru {name} {usage}[--flag=value ...]\n\n{command.__doc__}\n")
         for flag in options:
             print(flags.text_wrap(f"--{flag}: {options[flag].help}", 100, "      ", "  "))
         return None
-    if stray := options([name, *arguments])[1:]:
-        raise flags.Error(f"Unexpected argument {stray[0]!r}. Flags look like --name=value")
-    return options
+    given = options([name, *arguments])[1:]
+    if len(given) > most:
+        raise flags.Error(f"Unexpected argument {given[most]!r}. Flags look like --name=value")
+    if len(given) < least:
+        raise flags.Error(f"Usage: bgru-caru {name} {usage}[--flag=value ...]")
+    return [options, *given]
+
+
+def define_strings(options: flags.FlagValues, **abouts: str) -> None:
+    for name, about in abouts.items():
+        flags.DEFINE_string(name, None, about, options)
+
+
+def path_flag(options: flags.FlagValues, name: str) -> Path | None:
+    value = options[name].value
+    return Path(value).expanduser() if value and value != "-" else None
+
+
+def define_reading(options: flags.FlagValues, labels: bool = True) -> None:
+    """The flags that say how to read a user's file."""
+    column = "column, by name or by number from 1. Default: the evident one."
+    about = f"The text's {column} Several, as in title,body, are joined."
+    flags.DEFINE_multi_string("text_column", [], about, options)
+    if labels:
+        about = f"The label's {column} Several must hold 0 or 1, and each is a label."
+        flags.DEFINE_multi_string("label_column", [], about, options)
+        about = "What parts several labels in one cell, or none. Default: found from the labels."
+        define_strings(options, label_separator=about)
+    define_strings(
+        options,
+        encoding="A text file's encoding, such as cp1252 or utf-16. Default: UTF-8.",
+        sheet="The sheet of an Excel workbook. Default: the only one with data.",
+    )
+    about = "The table's first row names its columns; or --noheader. Default: found from the rows."
+    flags.DEFINE_bool("header", None, about, options)
+
+
+def read_options(options: flags.FlagValues) -> ReadOptions:
+    return ReadOptions(
+        tuple(options.text_column),
+        tuple(getattr(options, "label_column", ())),
+        getattr(options, "label_separator", None),
+        options.encoding,
+        options.header,
+        options.sheet,
+    )
+
+
+def define_history(options: flags.FlagValues) -> None:
+    about = (
+        "Go on without the record of the rows that a model has seen, which its run's folder has."
+    )
+    flags.DEFINE_bool("assume_unseen", False, about, options)
+
+
+def define_model_dir(options: flags.FlagValues) -> None:
+    about = (
+        "An export folder, for its newest version, or one version. Default: the latest export in"
+    )
+    define_strings(options, model_dir=f"{about} saved_models/.")
+
+
+def chosen_version(options: flags.FlagValues, *clues: str | None) -> Path:
+    """`clues` are the model and the data set to find an export by."""
+    model_dir = path_flag(options, "model_dir")
+    return find_version(model_dir) if model_dir else latest_export(*clues)
 
 
 def define_settings(options: flags.FlagValues) -> None:
     """One flag for each setting. A flag that isn't given leaves the model's own default."""
-    for field in dataclasses.fields(Settings):
+    for field in _FIELDS:
         defaults = [_shown(field.default)] + [
             f"{_shown(own[field.name])} for {model}"
             for model, own in MODEL_DEFAULTS.items()
@@ -50,7 +122,7 @@ def define_settings(options: flags.FlagValues) -> None:
 
 
 def chosen_settings(options: flags.FlagValues) -> dict[str, Any]:
-    values = {field.name: options[field.name].value for field in dataclasses.fields(Settings)}
+    values = {field.name: options[field.name].value for field in _FIELDS}
     if values["pool_size"] is not None:
         sizes = values["pool_size"].lower().replace("x", ",").replace(" ", "").split(",")
         values["pool_size"] = [int(size) if size.isdecimal() else size for size in sizes]

@@ -4,6 +4,10 @@ import logging
 import os
 import sys
 import tempfile
+from pathlib import Path
+
+from bgru_caru.config import Settings
+from bgru_caru.export.versions import read_metadata
 
 
 def start_tensorflow(bidirectional: bool = False) -> str:
@@ -30,6 +34,12 @@ def start_tensorflow(bidirectional: bool = False) -> str:
             os.close(stderr)
     tf.get_logger().setLevel(logging.ERROR)
     return "GPU" if gpus else "CPU"
+
+
+def start_for(*versions: Path) -> None:
+    """Starts TensorFlow as suits these exports."""
+    models = [Settings(**read_metadata(version)["settings"]) for version in versions]
+    start_tensorflow(bidirectional=not any(settings.reads_sentences for settings in models))
 
 
 def _cores() -> int:

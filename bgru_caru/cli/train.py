@@ -1,65 +1,101 @@
 """Train a model, score it on test rows, and export it as a SavedModel."""
 
 import json
-import sys
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from bgru_caru.cli.options import chosen_settings, define_settings
-from bgru_caru.cli.report import format_scores
+from bgru_caru.cli import options as cli
 from bgru_caru.cli.startup import start_tensorflow
+from bgru_caru.cli.terminal import WORSE, format_baselines, format_scores, say, show
 from bgru_caru.datasets import CHOICES
-from bgru_caru.runs import plan_run, train_and_export
+from bgru_caru.datasets.source import Source
+from bgru_caru.jobs.plan import Plan, plan_run
+
+if TYPE_CHECKING:
+    from bgru_caru.jobs.training import Outcome
 
 
 def define_flags(options: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "dataset",
         "sample",
-        f"The data set: {', '.join(CHOICES)}. Default: sample, for which --vectors is none.",
+        f"A file, a folder, or one of {', '.join(CHOICES)}. Default: sample, for which --vectors "
+        "is none.",
         options,
     )
-    define_settings(options)
+    cli.define_reading(options)
+    cli.define_settings(options)
     for name, about, least in [
         ("folds", "Cross-validate over this many folds. The first fold's model is exported.", 2),
         ("max_folds", "Run only so many of the --folds.", 1),
         ("max_examples", "Train on a seeded sample of so many rows, across all labels.", 2),
     ]:
         flags.DEFINE_integer(name, None, about, lower_bound=least, flag_values=options)
-    for name, about in [
-        ("export_dir", "Where the model goes. Default: saved_models/<model>_<dataset>."),
-        ("run_dir", "Where the logs go. Default: runs/<the export folder's name>."),
-    ]:
-        flags.DEFINE_string(name, None, about, options)
+    cli.define_strings(
+        options,
+        test_file="The rows to score on. Default: the data set's own, or else a tenth of it.",
+        init_from="An export to start from. Its settings become the defaults.",
+        export_dir="Where the model goes. Default: saved_models/<model>_<dataset>.",
+        run_dir="Where reports, logs and checkpoints go. Default: runs/<the export folder's name>.",
+    )
+    cli.define_history(options)
+    about = "Publish even if the export folder's newest version is better or has other labels."
+    flags.DEFINE_bool("force", False, about, options)
 
 
-def run(options: flags.FlagValues) -> None:
+def run(options: flags.FlagValues) -> int:
     plan = plan_run(
-        options.dataset,
-        chosen_settings(options),
+        Source(options.dataset, options.test_file, cli.read_options(options)),
+        cli.chosen_settings(options),
         folds=options.folds,
         max_folds=options.max_folds,
         max_examples=options.max_examples,
-        export_dir=options.export_dir and Path(options.export_dir),
-        run_dir=options.run_dir and Path(options.run_dir),
+        assume_unseen=options.assume_unseen,
         data_dir=options.data_dir,
+        **{name: cli.path_flag(options, name) for name in ("init_from", "export_dir", "run_dir")},
     )
+    say(*plan.data.notes)
     device = start_tensorflow(bidirectional=not plan.settings.reads_sentences)
-    print(f"{plan.settings.model} on {plan.dataset}, using the {device}.", file=sys.stderr)
-    version, folds = train_and_export(plan)
-    scores = sum(folds[1:], folds[0])
+    from bgru_caru.jobs.training import train_and_export
+
+    say(f"{plan.settings.model} on {plan.source.dataset}, using the {device}.")
+    outcome = train_and_export(plan, options.force)
     if options.json:
-        result = {**scores.to_json(), "model_dir": str(version)}
-        if options.folds:
-            result["folds"] = [fold.to_json() for fold in folds]
-        print(json.dumps(result))
-        return
-    if options.folds:
-        accuracies = ", ".join(f"{fold.accuracy:.2%}" for fold in folds)
-        print(f"{len(folds)} of {options.folds} folds: {accuracies}. Their test rows together:")
-    print(format_scores(scores))
-    if plan.dataset == "sample":
-        print("\nThe sample is model-labelled: its score only shows that the install works.")
-    exported = "the first fold's model " if options.folds else ""
-    print(f"\nExported {exported}to {version}")
+        say(format_baselines(outcome.scores, outcome.baselines))
+        print(json.dumps(_as_json(plan, outcome)))
+    else:
+        _show(plan, outcome)
+    if outcome.held_back is None:
+        return 0
+    say(
+        f"Not published, because {outcome.held_back}. The model is in {outcome.version}. To "
+        "publish it anyway, add --force to this command; it won't train again."
+    )
+    return WORSE
+
+
+def _as_json(plan: Plan, outcome: "Outcome") -> dict[str, Any]:
+    result = {
+        **outcome.scores.to_json(),
+        "baselines": {name: scores.headline() for name, scores in outcome.baselines.items()},
+        "model_dir": str(outcome.version),
+        "published": outcome.held_back is None,
+        "report": str(outcome.report),
+    }
+    if plan.folds:
+        result["folds"] = [fold.to_json() for fold in outcome.folds]
+    return result
+
+
+def _show(plan: Plan, outcome: "Outcome") -> None:
+    if plan.folds:
+        accuracies = ", ".join(f"{fold.accuracy:.2%}" for fold in outcome.folds)
+        show(f"{len(outcome.folds)} of {plan.folds} folds: {accuracies}. Their test rows together:")
+    show(format_scores(outcome.scores), "", format_baselines(outcome.scores, outcome.baselines))
+    if plan.source.dataset == "sample":
+        show("\nThe sample is model-labelled: its score only shows that the install works.")
+    show(f"\nThe report is {outcome.report}")
+    if outcome.held_back is None:
+        exported = "the first fold's model " if plan.folds else ""
+        show(f"Exported {exported}to {outcome.version}")

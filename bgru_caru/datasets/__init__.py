@@ -1,7 +1,6 @@
 """The named data sets."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from bgru_caru.datasets import amazon, imdb, pang_lee, sample, sentiment140, sst, tfds
@@ -24,14 +23,15 @@ DATASETS: dict[str, Callable[[Path], Dataset]] = {
 CHOICES = [*DATASETS, "tfds:NAME"]
 
 
-def find_loader(name: str) -> Callable[[Path], Dataset]:
-    if name.startswith("tfds:"):
-        return partial(tfds.load_tfds, name.removeprefix("tfds:"))
-    if name not in DATASETS:
-        raise unknown("data set", name, CHOICES)
-    return DATASETS[name]
+def is_named(name: str) -> bool:
+    """A name wins over a file of that name, which is still there as ./name."""
+    return name in DATASETS or name.startswith("tfds:")
 
 
 def load_dataset(name: str, data_dir: AnyPath | None = None) -> Dataset:
     """Reads a data set from the data folder, downloading it first if it isn't there."""
-    return find_loader(name)(data_folder(data_dir))
+    if name.startswith("tfds:"):
+        return tfds.load_tfds(name.removeprefix("tfds:"), data_folder(data_dir))
+    if name not in DATASETS:
+        raise unknown("data set", name, CHOICES)
+    return DATASETS[name](data_folder(data_dir))

@@ -6,11 +6,12 @@ is reordered, whatever the seed.
 
 import hashlib
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bgru_caru.datasets.examples import Dataset, Examples
+from bgru_caru.datasets.examples import Dataset, Examples, members
 from bgru_caru.errors import InputError
 from bgru_caru.seeds import derive_seed
 
@@ -41,11 +42,16 @@ def split(
         folds = folds or DEFAULT_FOLDS
         train, test = _hold_out(train, "test", fold / folds, (fold + 1) / folds)
         if not test:
-            raise InputError(f"Fold {fold + 1} of {folds} has no rows. Choose fewer --folds.")
+            raise InputError(
+                f"With only {len(train):,} rows, fold {fold + 1} of {folds} has none to test on. "
+                "Add rows, choose fewer --folds, or give a --test_file."
+            )
     elif folds is not None:
-        raise InputError("This data set has an official test set. Leave out --folds.")
+        raise InputError("This data has a test set of its own. Leave out --folds.")
     else:
         train = _without(train, test)
+        if not train:
+            raise InputError("Every training text is also a test text. Choose another --test_file.")
     if max_examples is not None:
         train = _sample(train, max_examples, seed)
     if dataset.validation is None:
@@ -58,13 +64,18 @@ def hold_out_validation(examples: Examples) -> tuple[Examples, Examples]:
     return _hold_out(examples, "validation", 0, VALIDATION_SHARE)
 
 
-def hash_places(texts: list[str], purpose: str) -> np.ndarray:
+def hash_places(texts: Sequence[str], purpose: str) -> np.ndarray:
     """A fixed place in [0, 1) for each text. Places for different purposes are independent."""
+    return (hash_texts(texts, purpose) >> 11) / 2.0**53
+
+
+def hash_texts(texts: Sequence[str], purpose: str = "row") -> np.ndarray:
+    """64 bits for each text, which its duplicates share."""
     digests = b"".join(
         hashlib.blake2b(_key(text), digest_size=8, person=purpose.encode()).digest()
         for text in texts
     )
-    return (np.frombuffer(digests, ">u8") >> 11) / 2.0**53
+    return np.frombuffer(digests, ">u8").astype(np.uint64)
 
 
 def _hold_out(
@@ -73,16 +84,25 @@ def _hold_out(
     """Returns the rows that are kept, and those whose place is in [start, stop)."""
     places = hash_places(examples.texts, purpose)
     held = (start <= places) & (places < stop)
-    labels = np.array(examples.labels, object)
-    for label in sorted(set(labels) - set(labels[~held])):
-        # Every label keeps a training row, and that row's duplicates go with it.
-        held &= places != places[labels == label].min()
+    # Every label keeps a training row, and that row's duplicates go with it.
+    trained = examples.where(~held).label_counts()
+    firsts: dict[str, float] = {}
+    for row in np.flatnonzero(held).tolist():
+        for name in members(examples.labels[row]):
+            if name not in trained:
+                firsts[name] = min(firsts.get(name, 1), places[row])
+    held &= ~np.isin(places, list(firsts.values()))
     return examples.where(~held), examples.where(held)
 
 
 def _sample(examples: Examples, size: int, seed: int) -> Examples:
     """A seeded sample, in which each label has its share of the rows, and at least one."""
-    labels, numbers, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
+    sizes = examples.label_counts()
+    # A row with several labels counts for its rarest.
+    rarest = [min(members(label), key=sizes.__getitem__, default="") for label in examples.labels]
+    labels, numbers, counts = np.unique(
+        np.array(rarest, object), return_inverse=True, return_counts=True
+    )
     if size < len(labels):
         raise InputError(f"--max_examples must be at least {len(labels)}: one row for each label.")
     places = hash_places(examples.texts, str(derive_seed(seed, "sample")))

@@ -2,23 +2,26 @@
 
 import dataclasses
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+from bgru_caru.calibration import Calibration
 from bgru_caru.config import Settings
 from bgru_caru.export import versions
-from bgru_caru.files import check_writable, scratch_folder
-from bgru_caru.models import build_network
-from bgru_caru.predictor import Predictor
-from bgru_caru.text.vocabulary import Vocabulary
+from bgru_caru.export.signatures import signatures
+from bgru_caru.predictor import Predictor, new_predictor
 
 
-def write_export(predictor: Predictor, facts: dict[str, Any], export_dir: Path) -> Path:
-    """Writes the next version, with the facts in its metadata, and returns its folder."""
-    check_writable(export_dir, "--export_dir")
+def write_export(predictor: Predictor, facts: dict[str, Any], folder: Path) -> None:
+    """Fills an empty folder, with the facts in its metadata."""
+    from bgru_caru.export.warm_up import write_warm_up  # Loading a model needn't wait for this.
+
     # Only what serving needs is tracked, which leaves the optimiser's state behind.
     root = tf.Module()
     root.weights = {_name(weight): weight.value for weight in predictor.network.weights}
@@ -29,28 +32,57 @@ def write_export(predictor: Predictor, facts: dict[str, Any], export_dir: Path) 
         "format_version": versions.FORMAT_VERSION,
         "labels": predictor.labels,
         "settings": dataclasses.asdict(predictor.settings),
+        "calibration": dataclasses.asdict(predictor.calibration),
     }
-    with scratch_folder(export_dir) as scratch:
-        tf.saved_model.save(root, str(scratch), {"serving_default": root.serve})
-        (scratch / versions.METADATA.parent).mkdir()
-        (scratch / versions.METADATA).write_text(json.dumps(metadata, indent=2, sort_keys=True))
-        (scratch / versions.VOCABULARY).write_text(json.dumps(predictor.vocabulary.words))
-        return versions.publish(scratch, export_dir)
+    with tensorflow_writes():
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(root, str(folder), signatures(predictor), options)
+        _amend_graph(folder)
+        (folder / versions.METADATA.parent).mkdir()
+        write_warm_up(folder)
+    (folder / versions.METADATA).write_text(json.dumps(metadata, indent=2, sort_keys=True))
+    (folder / versions.VOCABULARY).write_text(json.dumps(predictor.vocabulary.words))
 
 
-def read_export(version: Path, metadata: dict[str, Any]) -> Predictor:
+def read_export(version: Path) -> Predictor:
     """Rebuilds the network and fills it by name. The stored graph is a program, and isn't read."""
+    metadata = versions.read_metadata(version)
     try:
-        settings = Settings(**metadata["settings"])
-        words = json.loads((version / versions.VOCABULARY).read_bytes())
-        vocabulary = Vocabulary(words, settings.reads_sentences)
-        network = build_network(settings, len(vocabulary), len(metadata["labels"]))
+        predictor = new_predictor(
+            Settings(**metadata["settings"]),
+            json.loads((version / versions.VOCABULARY).read_bytes()),
+            metadata["labels"],
+            Calibration(**metadata["calibration"]),
+        )
         stored = tf.train.load_checkpoint(str(version / "variables" / "variables"))
-        for weight in network.weights:
+        for weight in predictor.network.weights:
             weight.assign(stored.get_tensor(f"weights/{_name(weight)}/.ATTRIBUTES/VARIABLE_VALUE"))
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, tf.errors.OpError) as error:
         raise versions.damaged(version, error) from error
-    return Predictor(settings, vocabulary, network, metadata["labels"])
+    return predictor
+
+
+@contextmanager
+def tensorflow_writes() -> Iterator[None]:
+    """TensorFlow has errors of its own for a full disk. Callers expect Python's."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise OSError(error.message.rpartition("}} ")[2].partition("\n")[0]) from error
+
+
+def _amend_graph(folder: Path) -> None:
+    """Makes two changes that `tf.saved_model.save` has no option for."""
+    path = folder / "saved_model.pb"
+    saved = SavedModel.FromString(path.read_bytes())
+    [graph] = saved.meta_graphs
+    graph.signature_def["classify"].method_name = tf.saved_model.CLASSIFY_METHOD_NAME
+    # These name gradients that only we have, and whoever loads the graph would be warned of each.
+    for function in graph.graph_def.library.function:
+        for node in function.node_def:
+            node.attr.pop("_gradient_op_type", None)
+    path.write_bytes(saved.SerializeToString(deterministic=True))
+    (folder / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and now out of date.
 
 
 def _name(weight: keras.Variable) -> str:

@@ -2,14 +2,22 @@
 
 import errno
 import json
+import math
 from pathlib import Path
 from typing import Any
 
+from bgru_caru.calibration import Calibration
+from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
+from bgru_caru.files import AnyPath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA = Path("assets.extra", "metadata.json")
 VOCABULARY = Path("assets.extra", "vocabulary.json")
+
+
+class NewerFormat(InputError):
+    """A later release wrote this model."""
 
 
 def version_numbers(export_dir: Path) -> list[int]:
@@ -43,15 +51,36 @@ def find_version(model_dir: Path) -> Path:
 def read_metadata(version: Path) -> dict[str, Any]:
     try:
         metadata: dict[str, Any] = json.loads((version / METADATA).read_bytes())
-        newer = metadata["format_version"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        if metadata["format_version"] == 1:
+            metadata["calibration"] = {}
+        if metadata["format_version"] <= FORMAT_VERSION:
+            _check(metadata)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise damaged(version, error) from error
-    if newer:
-        raise InputError(
+    if metadata["format_version"] > FORMAT_VERSION:
+        raise NewerFormat(
             f"{version} has format {metadata['format_version']}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade bgru-caru."
         )
     return metadata
+
+
+def settings_for(chosen: dict[str, Any], init_from: AnyPath | None) -> Settings:
+    """The chosen settings, over the model's defaults or over those of an export to start from."""
+    if init_from is None:
+        return Settings.of(**chosen)
+    earlier = read_metadata(find_version(Path(init_from).expanduser()))
+    return Settings(**earlier["settings"]).continued(**chosen)
+
+
+def _check(metadata: dict[str, Any]) -> None:
+    Settings(**metadata["settings"])
+    calibration, labels = Calibration(**metadata["calibration"]), metadata["labels"]
+    sizes = {len(labels), len(metadata["classes"]), len(calibration.thresholds or labels)}
+    if len(sizes) > 1 or not all(isinstance(label, str) for label in labels):
+        raise ValueError("its lists of labels disagree")
+    if not 0 < calibration.temperature < math.inf:
+        raise ValueError(f"its temperature is {calibration.temperature}")
 
 
 def damaged(version: Path, error: Exception) -> InputError:

@@ -28,19 +28,22 @@ class _Attention(SequenceLayer):
 
     def call(self, inputs: Any, mask: Tensor = None, lengths: Tensor = None) -> Any:
         h, u = (inputs, self.text_unit(inputs)) if self.text_unit is not None else inputs
-        scores = ops.ravel(ops.matmul(u, self.context))
         if self.is_packed(h, lengths):
             layout, longest = Layout.packed(lengths), ops.max(lengths, initial=0)
         else:
             mask = full_mask(h, mask)
             layout, longest = Layout.padded(mask), ops.shape(h)[1]
-        alpha = ops.cast(layout.softmax(scores), h.dtype)  # (7)
+        alpha = ops.cast(self.attend(u, layout), h.dtype)
         outputs = self.reduce(alpha[:, None], ops.reshape(h, (-1, h.shape[-1])), layout, longest)
         if not self.return_attention:
             return outputs
         if lengths is None:
             alpha = ops.where(mask, ops.reshape(alpha, ops.shape(mask)), 0)
         return [outputs, alpha]
+
+    def attend(self, u: Tensor, layout: Layout) -> Tensor:
+        """Returns α as `[tokens]`."""
+        return layout.softmax(ops.ravel(ops.matmul(u, self.context)))  # (7)
 
     def reduce(self, alpha: Tensor, h: Tensor, layout: Layout, longest: Tensor) -> Tensor:
         raise NotImplementedError

@@ -5,7 +5,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from bgru_caru.config import PADDING
 from bgru_caru.layers.base import Tensor, serializable
+
+
+def pack(padded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns the real tokens of `[batch, time, ...]`, and each sequence's number of them."""
+    return tf.gather_nd(padded, tf.where(mask)), tf.math.count_nonzero(mask, 1, dtype=tf.int32)
 
 
 @serializable
@@ -18,11 +24,7 @@ class Pack(keras.layers.Layer):
         self.supports_jit = False
 
     def call(self, inputs: Tensor) -> list[Tensor]:
-        real = tf.not_equal(inputs, 0)
-        return [
-            tf.gather_nd(inputs, tf.where(real)),
-            tf.math.count_nonzero(real, axis=1, dtype=tf.int32),
-        ]
+        return list(pack(inputs, tf.not_equal(inputs, PADDING)))
 
     def compute_output_spec(self, inputs: Tensor) -> list[Tensor]:
         return token_specs(2)

@@ -10,6 +10,7 @@ from bgru_caru.layers.base import Shape, Tensor, serializable
 from bgru_caru.layers.cell import RecurrentCell
 from bgru_caru.layers.layout import Layout
 from bgru_caru.layers.packed_recurrence import run_packed
+from bgru_caru.layers.packing import pack
 from bgru_caru.layers.sequence import SequenceLayer, full_mask
 
 
@@ -52,11 +53,9 @@ class Recurrence(SequenceLayer):
         mask = full_mask(inputs, mask)
         if not _shapes_may_vary():
             return self._padded(inputs, mask)
-        real = tf.where(mask)
-        lengths = tf.math.count_nonzero(mask, axis=1, dtype=tf.int32)
-        outputs = self._packed(tf.gather_nd(inputs, real), lengths, None, training)
+        outputs = self._packed(*pack(inputs, mask), None, training)
         shape = tf.concat([tf.shape(mask, tf.int64), [self.cell.output_size]], axis=0)
-        outputs = tf.scatter_nd(real, outputs, shape)
+        outputs = tf.scatter_nd(tf.where(mask), outputs, shape)
         return tf.ensure_shape(outputs, self.compute_output_shape(tuple(inputs.shape)))
 
     def _packed(self, inputs: Tensor, lengths: Tensor, indices: Tensor, training: bool) -> Tensor:

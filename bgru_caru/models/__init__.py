@@ -13,8 +13,10 @@ from bgru_caru.layers.base import Tensor, positive
 from bgru_caru.layers.packing import Pack
 from bgru_caru.models import bgru, caru
 from bgru_caru.models.adadelta import Adadelta
+from bgru_caru.models.multi_label import likeliest_accuracy, summed_binary_crossentropy
 from bgru_caru.models.network import Network
 from bgru_caru.models.parts import Parts
+from bgru_caru.text.reader import ReadText
 
 __all__ = ["Adadelta", "Network", "build_model", "build_network"]
 
@@ -41,22 +43,33 @@ def build_model(
     return build_network(Settings.of(model, **settings), vocabulary_size, num_classes)
 
 
-def build_network(settings: Settings, vocabulary_size: int, num_classes: int) -> Network:
+def build_network(
+    settings: Settings, vocabulary_size: int, num_classes: int, reader: ReadText | None = None
+) -> Network:
+    """With a `reader`, the network takes raw strings."""
     if keras.backend.backend() != "tensorflow":
         raise InputError("These models need TensorFlow. Set KERAS_BACKEND=tensorflow.")
     parts = Parts(
         settings, positive("vocabulary_size", vocabulary_size), positive("num_classes", num_classes)
     )
-    ids = keras.Input((None,), dtype="int32", name="ids")
+    if reader is None:
+        inputs = keras.Input((None,), dtype="int32", name="ids")
+    else:
+        inputs = keras.Input((), dtype="string", name="text")
     with _seeded_initializers(settings.seed):
-        tokens, lengths = Pack(name="pack")(ids)
+        tokens, lengths = (reader or Pack(name="pack"))(inputs)
         logits = BUILDERS[settings.model](tokens, lengths, parts)
-    probabilities = keras.layers.Activation("softmax", dtype="float32", name="softmax")(logits)
-    network = Network(ids, probabilities, name=settings.model)
+    activation, loss, accuracy = (
+        ("sigmoid", summed_binary_crossentropy, likeliest_accuracy)
+        if settings.multi_label
+        else ("softmax", "sparse_categorical_crossentropy", "accuracy")
+    )
+    output = keras.layers.Activation(activation, dtype="float32", name="probabilities")
+    network = Network(inputs, output(logits), name=settings.model)
     network.compile(
         Adadelta(settings.learning_rate, global_clipnorm=settings.clip_norm or None),
-        loss="sparse_categorical_crossentropy",
-        metrics=["accuracy"],
+        loss=loss,
+        metrics=[accuracy],
     )
     return network
 

@@ -21,8 +21,9 @@ class Network(keras.Model):
         super().__init__(*args, **kwargs)
 
     def packed(self) -> keras.Model:
-        """The same layers and weights on `[ids, lengths]`, for texts that were never padded."""
-        return keras.Model(self.get_layer("pack").output, self.output, name=self.name)
+        """The same layers and weights from `[ids, lengths]`, never padded, to the logits."""
+        logits = self.get_layer("probabilities").input
+        return keras.Model(self.get_layer("pack").output, logits, name=self.name)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         with gradients_owned_by(self):

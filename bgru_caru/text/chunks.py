@@ -1,6 +1,6 @@
 """Python's strings as tensors, a bounded amount at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import tensorflow as tf
 
@@ -8,16 +8,20 @@ from bgru_caru.layers.base import Tensor
 
 # About 10,000 English tokens: enough for efficient matmuls, and little memory.
 CHUNK_BYTES = 50_000
+# Even an empty text takes memory.
+_LEAST_BYTES = 25
 
 
-def chunks(texts: Sequence[str]) -> Iterator[Tensor]:
-    """Yields the texts in order. There is always a chunk, if only an empty one."""
+def chunks(texts: Iterable[str], most_bytes: int = CHUNK_BYTES) -> Iterator[Tensor]:
+    """Yields the texts in order, a larger one alone. There is always a chunk, if an empty one."""
     chunk: list[bytes] = []
-    size = 0
+    total = 0
     for text in texts:
-        if size >= CHUNK_BYTES:
+        encoded = text.encode(errors="surrogatepass")
+        size = max(len(encoded), _LEAST_BYTES)
+        if chunk and total + size > most_bytes:
             yield tf.constant(chunk)
-            chunk, size = [], 0
-        chunk.append(text.encode(errors="surrogatepass"))
-        size += len(chunk[-1]) + 1
+            chunk, total = [], 0
+        chunk.append(encoded)
+        total += size
     yield tf.constant(chunk, tf.string)

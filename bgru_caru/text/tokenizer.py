@@ -14,7 +14,8 @@ END = "[end]"
 # What changes no meaning: joiners, direction marks and soft hyphens; variation selectors and skin
 # tones; and Arabic's stretching stroke.
 _INVISIBLE = r"[\p{Cf}\x{FE00}-\x{FE0F}\x{1F3FB}-\x{1F3FF}\x{0640}]+"
-_BREAK = r"<br ?/?>|</?p>|\x{2029}"
+BREAK_TAGS = r"<br ?/?>|</?p>"
+_BREAK = BREAK_TAGS + r"|\x{2029}"
 _BLANK = r"[^\P{Cc}\n]|\x{200B}|[^\P{Z} ]"
 # Scripts that put no spaces between words are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\x{30FC}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

@@ -41,10 +41,13 @@ class Vocabulary:
     def encode(self, texts: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the ids of a tensor of texts, one text after another, and each text's length."""
         tokens, lengths = tokenize(texts, self.sentences)
+        return self.look_up(tokens), lengths
+
+    def look_up(self, tokens: Tensor) -> Tensor:
         ids = self.table.lookup(tokens)
         places = tf.where(ids == UNKNOWN)
         stems = self._stems(tf.gather_nd(tokens, places))
-        return tf.tensor_scatter_nd_update(ids, places, stems), lengths
+        return tf.tensor_scatter_nd_update(ids, places, stems)
 
     def _stems(self, words: Tensor) -> Tensor:
         """The id of each word's longest known beginning: "charming" for "charmingly"."""

@@ -1,13 +1,16 @@
-"""From labelled texts to a trained predictor."""
+"""From labelled texts to a trained, calibrated predictor."""
 
 import dataclasses
 import functools
 import itertools
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
+from bgru_caru.calibration import NEVER, calibrate, cross_entropy, likeliest_is_right
 from bgru_caru.config import UNKNOWN, Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.errors import InputError
@@ -15,7 +18,9 @@ from bgru_caru.models import build_network
 from bgru_caru.predictor import Predictor
 from bgru_caru.seeds import derive_seed
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import choose_vocabulary, split_words
+from bgru_caru.text.word_choice import choose_vocabulary, shareable_words
+from bgru_caru.training.checkpoints import checkpoint_file
+from bgru_caru.training.continuing import take_over
 from bgru_caru.training.epochs import run_epochs
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import History
@@ -23,66 +28,112 @@ from bgru_caru.vectors import load_vectors, public_name
 from bgru_caru.vectors.source import canonical
 
 
-def fit_predictor(
-    train: Examples,
-    validation: Examples,
-    labels: list[str],
-    settings: Settings,
-    data_dir: Path,
-    progress: Progress,
-) -> tuple[Predictor, History]:
-    vocabulary, table = _starting_words(train, settings, data_dir, progress)
-    ids = vocabulary.encode_all(train.texts)
-    settings = dataclasses.replace(
-        settings,
-        vectors=public_name(settings.vectors),
-        embedding_size=table.shape[1],
+@dataclass(frozen=True)
+class Fitting:
+    train: Examples
+    validation: Examples
+    labels: list[str]
+    settings: Settings
+    data_dir: Path
+    progress: Progress
+    run_dir: Path | None = None  # for the checkpoint
+    earlier: Predictor | None = None  # the model to start from
+
+    def run(self) -> tuple[Predictor, History, Path | None]:
+        """Returns the checkpoint too. It is the caller who knows when it is no longer needed."""
+        predictor, ids = self._start()
+        settings, network = predictor.settings, predictor.network
+        targets = self.train.targets(self.labels)
+        if settings.multi_label and self.earlier is None:
+            # Most labels are rare, and the first steps would be spent on learning only that.
+            shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
+            network.get_layer("logits").bias.assign(np.log(shares / (1 - shares)))
+        checkpoint = None
+        if self.run_dir is not None:
+            given = network.weights if self.earlier else network.get_layer("embedding").weights
+            start = (weight.numpy() for weight in given)
+            parts = self.train, self.validation
+            checkpoint = checkpoint_file(self.run_dir, settings, parts, start)
+
+        validate = functools.partial(self._validate, predictor) if self.validation else None
+        if validate is None:
+            self.progress.say("There are no validation rows, so the last epoch will be kept.")
+        history = run_epochs(network, ids, targets, validate, settings, self.progress, checkpoint)
+        self._calibrate(predictor)
+        return predictor, history, checkpoint
+
+    def _start(self) -> tuple[Predictor, tf.RaggedTensor]:
+        """Returns the untrained predictor, and the training texts' ids."""
+        vocabulary, table = self._starting_words()
+        ids = vocabulary.encode_all(self.train.texts)
         # Windows of the output layer past the longest text would never be trained.
-        max_length=min(settings.max_length, int(ids.bounding_shape(axis=1))),
-    )
-    unknown = np.mean(ids.flat_values.numpy() == UNKNOWN)
-    progress.say(f"Vocabulary: {len(vocabulary):,} words. {unknown:.1%} of the tokens are unknown.")
-    network = build_network(settings, len(vocabulary), len(labels))
-    network.get_layer("embedding").set_weights([table])
-    del table
-    predictor = Predictor(settings, vocabulary, network, labels)
-
-    validate = functools.partial(_validate, predictor, validation) if validation else None
-    if validate is None:
-        progress.say("There are no validation rows, so the last epoch will be kept.")
-    targets = _targets(train, labels)
-    return predictor, run_epochs(network, ids, targets, validate, settings, progress)
-
-
-def _starting_words(
-    train: Examples, settings: Settings, data_dir: Path, progress: Progress
-) -> tuple[Vocabulary, np.ndarray]:
-    """Returns the vocabulary and its vectors."""
-    texts = split_words(train.texts)
-    counts = Counter(itertools.chain.from_iterable(texts))
-    if not counts:
-        raise InputError("Every training text is empty. Check that texts and labels are in order.")
-    if settings.vectors != "none":
-        progress.say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
-    vectors = load_vectors(settings, texts, data_dir)
-    if settings.vectors != "none":
-        covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
-        progress.say(
-            f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} training "
-            f"words whole, and those are {sum(covered) / counts.total():.1%} of the tokens."
+        longest = self.settings.max_length if self.earlier else int(ids.bounding_shape(axis=1))
+        settings = dataclasses.replace(
+            self.settings,
+            vectors=public_name(self.settings.vectors),
+            embedding_size=table.shape[1],
+            max_length=min(self.settings.max_length, longest),
         )
-    vocabulary = choose_vocabulary(texts, vectors, settings)
-    words = [""] * len(RESERVED) + vocabulary.words[len(RESERVED) :]
-    return vocabulary, vectors.embed(words, derive_seed(settings.seed, "embedding"))
+        unknown = np.mean(ids.flat_values.numpy() == UNKNOWN)
+        self.progress.say(
+            f"Vocabulary: {len(vocabulary):,} words. {unknown:.1%} of the tokens are unknown."
+        )
+        network = build_network(settings, len(vocabulary), len(self.labels))
+        network.get_layer("embedding").set_weights([table])
+        predictor = Predictor(settings, vocabulary, network, self.labels)
+        if self.earlier:
+            take_over(predictor, self.earlier)
+        return predictor, ids
 
+    def _starting_words(self) -> tuple[Vocabulary, np.ndarray]:
+        """Returns the vocabulary and its vectors."""
+        settings, say = self.settings, self.progress.say
+        texts = shareable_words(self.train.texts)
+        counts = Counter(itertools.chain.from_iterable(texts))
+        if not counts:
+            raise InputError(
+                "Every training text is empty. Check that texts and labels are in order."
+            )
+        if settings.vectors != "none":
+            say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
+        vectors = load_vectors(settings, texts, self.data_dir)
+        if self.earlier and vectors.size != settings.embedding_size:
+            raise InputError(
+                f"These vectors have {vectors.size} dimensions, and those of the model to start "
+                f"from have {settings.embedding_size}. Give the vectors that it had, or none."
+            )
+        if settings.vectors != "none":
+            covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
+            say(
+                f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} "
+                f"training words whole, and those are {sum(covered) / counts.total():.1%} of the "
+                "tokens."
+            )
+        kept = self.earlier.vocabulary.words[len(RESERVED) :] if self.earlier else []
+        vocabulary = choose_vocabulary(texts, vectors, settings, kept)
+        words = [""] * len(RESERVED) + vocabulary.words[len(RESERVED) :]
+        table = vectors.embed(words, derive_seed(settings.seed, "embedding"))
+        if not np.isfinite(table).all():
+            raise InputError(f"{settings.vectors} has numbers that aren't finite. Get it afresh.")
+        return vocabulary, table
 
-def _targets(examples: Examples, labels: list[str]) -> np.ndarray:
-    index = {label: i for i, label in enumerate(labels)}
-    return np.array([index[label] for label in examples.labels], np.int32)
+    def _validate(self, predictor: Predictor) -> tuple[float, float]:
+        logits = predictor.logits(self.validation.texts)
+        targets = self.validation.targets(self.labels)
+        # As in training, a multi-label row's loss is the sum over the labels.
+        loss = cross_entropy(logits, targets) * targets[0].size
+        return float(likeliest_is_right(logits, targets).mean()), loss
 
-
-def _validate(predictor: Predictor, validation: Examples) -> tuple[float, float]:
-    probabilities = predictor.probabilities(validation.texts)
-    right = probabilities[np.arange(len(validation)), _targets(validation, predictor.labels)]
-    loss = -np.log(np.maximum(right, 1e-7)).mean()
-    return predictor.score(validation, probabilities).accuracy, float(loss)
+    def _calibrate(self, predictor: Predictor) -> None:
+        logits, target = predictor.logits(self.validation.texts), self.settings.target_precision
+        targets = self.validation.targets(self.labels) if self.validation else np.zeros(0, int)
+        predictor.calibrate(calibrate(logits, targets, target))
+        if predictor.calibration.abstain_below == NEVER:
+            self.progress.say(
+                f"No threshold shows a precision of {target:.1%} on the {len(targets):,} "
+                "validation rows, so the model will always abstain. Lower target_precision, or "
+                "add rows."
+            )
+        elif target:
+            threshold = predictor.calibration.abstain_below
+            self.progress.say(f"The model abstains below a confidence of {threshold:.3f}.")

@@ -12,6 +12,8 @@ import keras
 import tensorflow as tf
 from tqdm.auto import tqdm
 
+from bgru_caru.export.saved_model import tensorflow_writes
+
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left in this epoch{postfix}"
 
 
@@ -59,8 +61,9 @@ class Progress:
             + f" ({seconds:.0f} s)"
         )
         if self.log_dir is not None:
-            writer = tf.summary.create_file_writer(str(self.log_dir))
-            with writer.as_default(step=epoch + 1):
-                for name, value in figures.items():
-                    tf.summary.scalar(name, value)
-            writer.close()
+            with tensorflow_writes():
+                writer = tf.summary.create_file_writer(str(self.log_dir))
+                with writer.as_default(step=epoch + 1):
+                    for name, value in figures.items():
+                        tf.summary.scalar(name, value)
+                writer.close()

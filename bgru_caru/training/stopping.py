@@ -27,8 +27,11 @@ def loss_stalled_epochs(history: History, targets: np.ndarray) -> int:
     From random vectors, a network first spends hundreds of steps no better than the labels' shares
     alone. A lucky epoch there must not end the run, so those epochs don't count.
     """
-    shares = np.unique(targets, return_counts=True)[1] / len(targets)
-    guessing = -(shares * np.log(shares)).sum()
+    if targets.ndim == 1:
+        shares = np.bincount(targets) / len(targets)
+    else:
+        shares = np.r_[targets.mean(axis=0), 1 - targets.mean(axis=0)]
+    guessing = -(shares * np.log(shares + 1e-30)).sum()
     not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
     least_loss = int(np.argmin([epoch["validation_loss"] for epoch in history])) + 1
     return len(history) - max([least_loss, *not_begun])

@@ -1,0 +1,63 @@
+"""Score two models on the same rows, and fail if the second is worse."""
+
+import json
+from pathlib import Path
+
+from absl import flags
+
+from bgru_caru.cli.evaluate import define_test_rows, score_versions
+from bgru_caru.cli.terminal import WORSE, format_table, show
+from bgru_caru.datasets.examples import members
+from bgru_caru.errors import InputError
+from bgru_caru.export.versions import find_version, read_metadata
+from bgru_caru.jobs.comparing import Comparison
+
+ARGUMENTS = "OLD NEW ", 2, 2
+_MOST_SHOWN = 15
+
+
+def define_flags(options: flags.FlagValues) -> None:
+    define_test_rows(options)
+
+
+def run(options: flags.FlagValues, *models: str) -> int:
+    versions = [find_version(Path(model).expanduser()) for model in models]
+    if len({bool(read_metadata(each)["settings"].get("multi_label")) for each in versions}) > 1:
+        raise InputError("Only one of these models is multi-label. Compare two of a kind.")
+    rows, scores = score_versions(options, versions)
+    comparison = Comparison(rows, *scores)
+    if options.json:
+        print(json.dumps(comparison.to_json()))
+    else:
+        _show(comparison)
+    return WORSE if comparison.difference.is_regression else 0
+
+
+def _show(comparison: Comparison) -> None:
+    difference, flipped = comparison.difference, comparison.flipped
+    figures = [
+        [name, f"{scores.accuracy:.2%}", f"{scores.macro_f1:.2%}"]
+        for name, scores in [("old", comparison.old), ("new", comparison.new)]
+    ]
+    verdict = "That is a regression." if difference.is_regression else "That is no regression."
+    show(
+        format_table([["", "accuracy", "macro-F1"], *figures]),
+        f"\nOn {difference.rows:,} rows, accuracy moves by {difference}. {verdict}",
+    )
+    if worse := comparison.worse_classes:
+        classes = [
+            [each["label"], f"{each['old_f1']:.1%}", f"{each['new_f1']:.1%}", each["examples"]]
+            for each in worse[:_MOST_SHOWN]
+        ]
+        show(f"\n{len(worse):,} classes got worse:")
+        show(format_table([["", "old F1", "new F1", "rows"], *classes]))
+    if flipped:
+        rows = [
+            [each["row"], *(", ".join(members(each[k])) for k in ("true", "old", "new", "text"))]
+            for each in flipped[:_MOST_SHOWN]
+        ]
+        show(
+            f"\n{len(flipped):,} rows flipped: {difference.lost:,} from right to wrong, and "
+            f"{difference.gained:,} from wrong to right. --json lists them all.",
+            format_table([["row", "true", "old", "new", "text"], *rows], names=5),
+        )

@@ -1,0 +1,67 @@
+"""Label the rows of a file or of stdin."""
+
+import json
+import sys
+from pathlib import Path
+
+from absl import flags
+from tqdm import tqdm
+
+from bgru_caru.cli import options as cli
+from bgru_caru.cli.startup import start_for
+from bgru_caru.cli.terminal import say
+from bgru_caru.export.versions import read_metadata
+from bgru_caru.jobs.labelling import SUFFIXES, Labelled, Texts, check_output, open_texts
+
+
+def define_flags(options: flags.FlagValues) -> None:
+    define_input(options)
+    about = f"A file that ends in {', '.join(SUFFIXES)}. Default: stdout, as CSV"
+    cli.define_strings(options, output=f"{about}, or with --json as JSON Lines.")
+    about = "Give so many labels, the likeliest first. Default: 1."
+    flags.DEFINE_integer("top_k", 1, about, lower_bound=1, flag_values=options)
+
+
+def define_input(options: flags.FlagValues) -> None:
+    cli.define_model_dir(options)
+    cli.define_strings(
+        options, input="A file or a folder. Default: stdin, a table or a text a line."
+    )
+    cli.define_reading(options, labels=False)
+
+
+def open_input(options: flags.FlagValues, version: Path) -> Texts:
+    source = cli.path_flag(options, "input")
+    if source is None and sys.stdin.isatty():
+        say("Type one text a line, and then Ctrl-D.")
+    texts = open_texts(source, cli.read_options(options), read_metadata(version)["text_columns"])
+    say(f"{texts} The model is {version}.")
+    return texts
+
+
+def run(options: flags.FlagValues) -> None:
+    version, output = cli.chosen_version(options), cli.path_flag(options, "output")
+    if output is not None:
+        check_output(output, cli.path_flag(options, "input"), SUFFIXES)
+    texts = open_input(options, version)
+    start_for(version)
+    from bgru_caru.export.saved_model import read_export
+
+    predictor = read_export(version)
+    # The bar shows on a terminal only, and not if the rows go there too.
+    hidden = (output is None and sys.stdout.isatty()) or None
+    with tqdm(total=texts.count, unit=" rows", leave=False, disable=hidden) as bar:
+        rows = Labelled(texts, predictor.answer, options.top_k, bar.update)
+        escaped = rows.write(output, options.json)
+    say(*texts.table.skipped_notes())
+    for name, free in rows.renamed.items():
+        say(f"The input has a column {name!r}, so the model's is called {free!r}.")
+    if escaped:
+        say(
+            f"{escaped:,} cells that a spreadsheet would run as a formula got a leading '. "
+            ".jsonl and .xlsx keep them as they are."
+        )
+    if output is not None:
+        say(f"Wrote {rows.rows:,} rows to {output}.")
+        if options.json:
+            print(json.dumps({"examples": rows.rows, "escaped": escaped, "output": str(output)}))

@@ -1,0 +1,92 @@
+"""The data that a command was pointed at: a named data set or a file, and perhaps a test file."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bgru_caru.datasets import CHOICES, is_named, load_dataset
+from bgru_caru.datasets.examples import Dataset
+from bgru_caru.datasets.labelled_file import Schema, read_labelled
+from bgru_caru.datasets.survey import check_labels, survey
+from bgru_caru.errors import InputError, unknown
+from bgru_caru.files import AnyPath
+from bgru_caru.tables.table import ReadOptions
+
+
+@dataclass(frozen=True)
+class Loaded:
+    dataset: Dataset
+    schema: Schema
+    notes: list[str]
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: str
+    test_file: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def path(self) -> Path | None:
+        return None if is_named(self.dataset) else Path(self.dataset).expanduser()
+
+    @property
+    def public_name(self) -> str:
+        """Without the folders of this machine."""
+        return self.dataset if self.path is None else self.path.resolve().name
+
+    @property
+    def stem(self) -> str:
+        """Fit for a folder's name."""
+        name = self.public_name
+        if self.path is not None and not self.path.is_dir():
+            name = Path(re.sub(r"(?i)\.gz$", "", name)).stem
+        return re.sub(r"[^\w.-]", "_", name)
+
+    def check_exists(self) -> None:
+        if self.path is not None and not self.path.exists():
+            raise unknown("data set", self.dataset, [*CHOICES, "or the path of a file that exists"])
+        if self.test_file and not Path(self.test_file).expanduser().exists():
+            raise InputError(f"There is no --test_file {self.test_file}. Check its name.")
+
+    def load(self, data_dir: AnyPath | None, known: Sequence[str] = ()) -> Loaded:
+        """Reads all that training needs. The file's labels take the known ones' spellings."""
+        self.check_exists()
+        if self.path is None:
+            file, data = None, load_dataset(self.dataset, data_dir)
+            schema, notes = Schema(labels=sorted(data.train.label_counts()), multi_label=False), []
+        else:
+            file = read_labelled(self.path, self.options, Schema(labels=known))
+            data, schema, notes = Dataset(file.examples), file.schema, list(file.notes)
+            check_labels(data.train, known)
+        facts: dict[str, Any] = {"examples": len(data.train), "labels": list(schema.labels)}
+        test_notes = []
+        if self.test_file:
+            test = read_labelled(Path(self.test_file).expanduser(), self.options, schema)
+            if test.schema.labels and set(test.schema.labels).isdisjoint([*schema.labels, *known]):
+                raise InputError(
+                    f"{test.name} has labels such as {test.schema.labels[0]!r:.40}, and the "
+                    f"training rows such as {schema.labels[0]!r:.40}. Name them alike in both."
+                )
+            data, test_notes = dataclasses.replace(data, test=test.examples), test.notes
+            facts["test_left_out"] = test.skipped
+        if file is not None:
+            found = survey(file, data.test)
+            notes, facts = notes + found.notes, facts | found.facts
+        return Loaded(data, schema, notes + test_notes, facts)
+
+    def to_json(self) -> dict[str, Any]:
+        """With whole paths, so that it can be read again from any folder."""
+        return {
+            "dataset": str(self.path.resolve()) if self.path else self.dataset,
+            "test_file": self.test_file and str(Path(self.test_file).expanduser().resolve()),
+            "options": dataclasses.asdict(self.options),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Source":
+        return cls(stored["dataset"], stored["test_file"], ReadOptions(**stored["options"]))

@@ -1,0 +1,110 @@
+"""What is worth knowing about labelled texts before a model is trained on them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bgru_caru import limits
+from bgru_caru.datasets.examples import Examples, members
+from bgru_caru.datasets.labelled_file import LabelledFile
+from bgru_caru.datasets.splits import hash_texts
+from bgru_caru.errors import InputError
+from bgru_caru.tables.table import list_places
+
+RARE_ROWS = 5
+LOPSIDED = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    notes: list[str]
+    facts: dict[str, Any]
+
+
+def check_labels(examples: Examples, known: Sequence[str] = ()) -> None:
+    """Raises if no model could be trained on these labels, beside those that it knows."""
+    counts = examples.label_counts()
+    if len(counts) < 2 and not (counts and known):
+        only = f"the label {next(iter(counts))!r:.50}" if counts else "no label"
+        raise InputError(f"Every text has {only}. Give at least two labels.")
+    if len(examples) >= 20 and sum(rows == 1 for rows in counts.values()) > 0.8 * len(examples):
+        raise InputError(
+            f"The {len(examples):,} rows have {len(counts):,} different labels, which look like "
+            "texts or ids. Check the label column (--label_column)."
+        )
+    if len(counts) > limits.LABELS:
+        raise InputError(
+            f"There are {len(counts):,} labels, and the limit is {limits.LABELS:,}. Check the "
+            "label column (--label_column), or merge the rarest."
+        )
+
+
+def survey(file: LabelledFile, test: Examples | None = None) -> Survey:
+    examples = file.examples
+    counts = examples.label_counts().most_common()
+    (top, most), (bottom, least) = counts[0], counts[-1]
+    groups = defaultdict(list)
+    hashes = hash_texts(examples.texts)
+    for row, key in enumerate(hashes.tolist()):
+        groups[key].append(row)
+    repeats = sorted(row for rows in groups.values() for row in rows[1:])
+    conflicts = sorted(
+        row
+        for rows in groups.values()
+        if len(rows) > 1 and len({examples.labels[row] for row in rows}) > 1
+        for row in rows
+    )
+    rare = [label for label, rows in counts if rows < RARE_ROWS]
+    runs = 1 + sum(a != b for a, b in zip(examples.labels, examples.labels[1:], strict=False))
+    facts = {
+        "examples": len(examples),
+        "labels": list(file.schema.labels),
+        "label_counts": dict(counts),
+        "multi_label": examples.multi_label,
+        "text_columns": list(file.schema.text_columns),
+        "label_columns": list(file.schema.label_columns),
+        "left_out": file.skipped,
+        "duplicates": [file.places[row] for row in repeats],
+        "conflicting": [file.places[row] for row in conflicts],
+        "rare_labels": rare,
+        "sorted_by_label": runs <= 2 * len(counts) and len(examples) >= 10 * runs,
+    }
+
+    kind = "labels, of which a row may have several" if examples.multi_label else "labels"
+    notes = [
+        f"{len(counts):,} {kind}, from {top!r:.40} ({most:,} rows) to {bottom!r:.40} ({least:,})."
+    ]
+    if most >= LOPSIDED * least:
+        notes.append("They are lopsided, so go by macro-F1 more than by accuracy.")
+    if rare:
+        notes.append(
+            f"Fewer than {RARE_ROWS} rows have {_some(rare)}. Each keeps a training row, but is "
+            "unlikely to be learned."
+        )
+    if facts["sorted_by_label"]:
+        notes.append("The rows are sorted by label. That does no harm: training shuffles them.")
+    if repeats:
+        where = list_places(file.unit, [file.places[row] for row in repeats])
+        notes.append(f"{len(repeats):,} repeat an earlier text, and share its split: {where}.")
+    if conflicts:
+        where = list_places(file.unit, [file.places[row] for row in conflicts])
+        notes.append(
+            f"{len(conflicts):,} have the same text as a row with another label, and all are kept, "
+            f"so that the model is unsure of them: {where}."
+        )
+    if test is not None:
+        facts["also_in_test"] = shared = int(np.isin(hashes, hash_texts(test.texts)).sum())
+        facts["unseen_labels"] = unseen = sorted(test.label_counts().keys() - dict(counts).keys())
+        if shared:
+            notes.append(f"{shared:,} are also in the test file, and aren't trained on.")
+        if unseen:
+            rows = sum(not set(unseen).isdisjoint(members(label)) for label in test.labels)
+            notes.append(f"{rows:,} test rows have {_some(unseen)}, which no training row has.")
+    return Survey(notes, facts)
+
+
+def _some(labels: list[str]) -> str:
+    return list_places("the label", [f"{label!r:.40}" for label in labels], 5)

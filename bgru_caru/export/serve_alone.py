@@ -1,0 +1,37 @@
+"""A script that answers from a SavedModel with TensorFlow alone, in a session as Serving does.
+
+Its argument is the version's folder. On stdin is a JSON list of requests, each a signature's name
+and its texts in hexadecimal. It prints the list of their outputs as JSON.
+"""
+
+import json
+import sys
+
+import tensorflow as tf
+
+
+def main() -> None:
+    answers = []
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        signatures = tf.compat.v1.saved_model.load(session, ["serve"], sys.argv[1]).signature_def
+        for name, hexadecimal in json.load(sys.stdin):
+            texts = [bytes.fromhex(text) for text in hexadecimal]
+            [given] = signatures[name].inputs.values()
+            outputs = {key: output.name for key, output in signatures[name].outputs.items()}
+            if signatures[name].method_name == tf.saved_model.CLASSIFY_METHOD_NAME:
+                texts = list(map(_as_example, texts))
+            results = session.run(outputs, {given.name: texts})
+            answers.append({key: result.tolist() for key, result in results.items()})
+    if "bgru_caru" in sys.modules:
+        sys.exit("Loading the export imported bgru_caru.")
+    print(json.dumps(answers, default=bytes.decode))
+
+
+def _as_example(text: bytes) -> bytes:
+    example = tf.train.Example()
+    example.features.feature["text"].bytes_list.value.append(text)
+    return example.SerializeToString()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What each command does, as functions that raise and never exit."""

@@ -1,0 +1,152 @@
+"""A file's rows, streamed through a model, with the answers beside the user's own columns."""
+
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from bgru_caru.answers import Answers
+from bgru_caru.errors import InputError
+from bgru_caru.files import check_writable, whole_file
+from bgru_caru.tables import open_table, writers
+from bgru_caru.tables.columns import Key, row_text, text_columns
+from bgru_caru.tables.table import ReadOptions, Row, Table
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
+_BATCH_ROWS, _BATCH_CHARACTERS = 4096, 1_000_000
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A table, and the columns of it that a model reads."""
+
+    table: Table
+    columns: list[int]
+    count: int | None = None  # the rows, if that is known
+
+    def __iter__(self) -> Iterator[tuple[Row, str]]:
+        for row in self.table:
+            if row.fault:  # No row may go missing, and a shifted one would get a wrong answer.
+                raise InputError(f"{self.table.where(row)} has {row.fault}. Mend it, and rerun.")
+            yield row, row_text(self.table, row, self.columns)
+
+    def batches(self) -> Iterator[tuple[list[Row], list[str]]]:
+        rows, texts, size = [], [], 0
+        for row, text in self:
+            rows.append(row)
+            texts.append(text)
+            size += len(text)
+            if len(rows) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+                yield rows, texts
+                rows, texts, size = [], [], 0
+        if rows:
+            yield rows, texts
+
+    def __str__(self) -> str:
+        if self.table.columns == [""]:
+            return f"Reading one text a {self.table.unit} from {self.table.name}."
+        columns = " + ".join(map(self.table.title, self.columns))
+        return f"Reading the text from column {columns} of {self.table.name}."
+
+
+def open_texts(path: Path | None, options: ReadOptions, usual: Sequence[Key]) -> Texts:
+    """A file is read through once first. That finds its faults early, and all of its columns."""
+    table = open_table(path, options, usual)
+    if not table.head and len(table.columns) < 2:
+        table.columns[:] = table.columns or [""]
+    texts = Texts(table, text_columns(table, table.head, options.text_columns, usual))
+    if path is None or not path.is_file():
+        return texts
+    count = sum(1 for _ in texts)
+    again = open_table(path, options, usual)
+    again.expect(table.columns)
+    return Texts(again, texts.columns, count)
+
+
+def check_output(output: Path, source: Path | None, suffixes: Sequence[str]) -> None:
+    if output.suffix.lower() not in suffixes or output.is_dir():
+        raise InputError(f"--output must be a file that ends in {', '.join(suffixes)}.")
+    with suppress(OSError):
+        if os.path.samestat(output.stat(), source.stat() if source else os.fstat(0)):
+            raise InputError(f"{output} is the input too. Choose another --output.")
+    check_writable(output.parent, "--output")
+
+
+class Labelled:
+    """The rows to write, which can be read once.
+
+    Attributes:
+        columns: The user's, and then the answers'. One of ours yields its name to one of theirs.
+    """
+
+    def __init__(
+        self,
+        texts: Texts,
+        answer: Callable[[Sequence[str]], Answers],
+        top_k: int,
+        advance: Callable[[int], object] = lambda rows: None,
+    ) -> None:
+        self._texts, self._answer, self._top_k, self._advance = texts, answer, top_k, advance
+        self._width = len(texts.table.columns)
+        self.rows = 0
+        self.renamed = {}
+        self.columns = [*texts.table.columns]
+        if self.columns == [""]:
+            self.columns = ["text"]
+        for name in self._answer_columns(answer([])):
+            free = name
+            while free in self.columns:
+                self.renamed[name] = free = f"predicted_{free}"
+            self.columns.append(free)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        table = self._texts.table
+        for rows, texts in self._texts.batches():
+            answers = zip(*self._answer_columns(self._answer(texts)).values(), strict=True)
+            for row, cells in zip(rows, answers, strict=True):
+                if len(row.cells) > self._width:
+                    raise InputError(
+                        f"{table.where(row)} has a column that the first rows lack. Save the input "
+                        "as a file, and name it with --input."
+                    )
+                yield [*row.cells, *cells]
+            self.rows += len(rows)
+            self._advance(len(rows))
+
+    def write(self, output: Path | None, as_json: bool = False) -> int:
+        """Returns how many CSV cells got an escape. None is stdout."""
+        if output is None:
+            return self._write_text(sys.stdout, ".jsonl" if as_json else ".csv")
+        with whole_file(output) as draft:
+            if (suffix := output.suffix.lower()) == ".xlsx":
+                writers.write_excel(draft, self.columns, self)
+                return 0
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                return self._write_text(file, suffix)
+
+    def _write_text(self, file: TextIO, suffix: str) -> int:
+        if suffix == ".jsonl":
+            writers.write_json_lines(file, self.columns, self)
+            return 0
+        return writers.write_csv(file, self.columns, self, "\t" if suffix == ".tsv" else ",")
+
+    def _answer_columns(self, answers: Answers) -> dict[str, list[Any]]:
+        order = np.argsort(-answers.probabilities, axis=1, kind="stable")[:, : self._top_k]
+        # Seven places are about all that float32 has.
+        top = np.take_along_axis(answers.probabilities, order, axis=1).astype(float).round(7)
+        columns: dict[str, list[Any]] = {}
+        for rank, numbers, confidences in zip(itertools.count(1), order.T, top.T):
+            suffix = f"_{rank}" * (rank > 1)
+            columns[f"label{suffix}"] = [answers.labels[number] for number in numbers]
+            columns[f"confidence{suffix}"] = confidences.tolist()
+        if answers.chosen is not None:
+            columns["labels"] = list(map(list, answers.predicted))
+        if answers.confident is not None:
+            columns["confident"] = answers.confident.tolist()
+        return columns

@@ -1,0 +1,88 @@
+"""A training run's arguments, checked as far as they can be without TensorFlow."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bgru_caru.config import Settings
+from bgru_caru.datasets.source import Loaded, Source
+from bgru_caru.datasets.splits import Split, split
+from bgru_caru.errors import InputError
+from bgru_caru.export.versions import find_version, read_metadata, settings_for
+from bgru_caru.files import AnyPath, check_writable
+from bgru_caru.jobs.held_out import EXPORTS, record_of
+from bgru_caru.records import default_run_dir
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Source
+    data: Loaded
+    splits: list[Split]
+    settings: Settings
+    folds: int | None
+    max_examples: int | None
+    init_from: Path | None
+    export_dir: Path
+    run_dir: Path
+    data_dir: AnyPath | None
+
+
+def plan_run(
+    source: Source,
+    chosen: dict[str, Any],
+    *,
+    folds: int | None = None,
+    max_folds: int | None = None,
+    max_examples: int | None = None,
+    init_from: Path | None = None,
+    assume_unseen: bool = False,
+    export_dir: Path | None = None,
+    run_dir: Path | None = None,
+    data_dir: AnyPath | None = None,
+) -> Plan:
+    """Reads and splits the data too."""
+    source.check_exists()
+    init_from = init_from and find_version(init_from)
+    if source.dataset == "sample" and not init_from:
+        chosen = {"vectors": "none", **chosen}
+    settings = settings_for(chosen, init_from)
+    if max_folds and not folds:
+        raise InputError("--max_folds goes with --folds, as in --folds=10 --max_folds=3.")
+    export_dir = export_dir or EXPORTS / f"{settings.model}_{source.stem}"
+    run_dir = run_dir or default_run_dir(export_dir)
+    if run_dir.resolve().is_relative_to(export_dir.resolve()):
+        raise InputError(
+            f"The run folder {run_dir} is inside the export folder, which must hold only what is "
+            "safe to ship. Choose another --run_dir or --export_dir."
+        )
+    check_writable(export_dir, "--export_dir")
+    check_writable(run_dir, "--run_dir")
+
+    earlier = read_metadata(init_from) if init_from else {}
+    data = source.load(data_dir, earlier.get("labels", ()))
+    splits = [
+        split(data.dataset, folds, fold, max_examples, settings.seed)
+        for fold in range(folds or 1)[:max_folds]
+    ]
+    official = source.path is None and not source.test_file and data.dataset.test is not None
+    if init_from and not official and (record := record_of(init_from, run_dir, assume_unseen)):
+        for fold, rows in enumerate(splits):
+            seen = record.has_seen(rows.test.texts)
+            if seen.all():
+                raise InputError(f"{init_from} has seen every test row. Give a new --test_file.")
+            if seen.any():
+                data.notes.append(f"Left out {seen.sum():,} test rows that {init_from} has seen.")
+            splits[fold] = Split(rows.train, rows.validation, rows.test.where(~seen))
+    return Plan(
+        source,
+        data,
+        splits,
+        settings,
+        folds,
+        max_examples,
+        init_from,
+        export_dir,
+        run_dir,
+        data_dir,
+    )

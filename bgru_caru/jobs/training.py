@@ -1,0 +1,120 @@
+"""A whole run: train, score beside the baselines, report, and export."""
+
+import dataclasses
+import functools
+import gc
+import operator
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bgru_caru import limits
+from bgru_caru.classifier import TextClassifier
+from bgru_caru.datasets.examples import Examples, Label, members
+from bgru_caru.export.gate import HeldBack
+from bgru_caru.files import whole_file
+from bgru_caru.jobs.plan import Plan
+from bgru_caru.metrics import Scores
+from bgru_caru.reports.explanation import Explanation
+from bgru_caru.reports.run_report import run_report
+from bgru_caru.training.baselines import score_baselines
+
+MISTAKES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    version: Path  # the first fold's model
+    held_back: str | None  # why it is in the run's folder, and not published
+    folds: list[Scores]
+    scores: Scores  # of all folds' test rows together
+    baselines: dict[str, Scores]
+    report: Path
+
+
+def train_and_export(plan: Plan, force: bool = False) -> Outcome:
+    started = time.strftime("%Y%m%d-%H%M%S")
+    folds, baselines, checkpoints = [], [], []
+    for fold, rows in enumerate(plan.splits, start=1):
+        if plan.folds:
+            print(f"Fold {fold} of {plan.folds}.", file=sys.stderr)
+        classifier = TextClassifier(
+            init_from=plan.init_from,
+            data_dir=plan.data_dir,
+            log_dir=plan.run_dir / "logs" / started / (f"fold_{fold}" if plan.folds else ""),
+            run_dir=plan.run_dir,
+            **vars(plan.settings),
+        )
+        validation = (rows.validation.texts, rows.validation.labels) if rows.validation else None
+        classifier.fit(rows.train.texts, rows.train.labels, validation)
+        print("Scoring the test rows, and the baselines.", file=sys.stderr)
+        folds.append(classifier.evaluate(rows.test.texts, rows.test.labels))
+        baselines.append(score_baselines(rows, classifier.predictor.labels))
+        checkpoints.append(classifier.checkpoint_)
+        if fold == 1:
+            first = classifier
+        # A model is full of reference cycles. The first pass frees it, and the second its graphs.
+        del classifier
+        gc.collect()
+        gc.collect()
+
+    scores = _total(folds)
+    totals = {name: _total([each[name] for each in baselines]) for name in baselines[0]}
+    _describe(first, plan, folds[0])
+    report = plan.run_dir / "reports" / f"{started}-{first.metadata_['id'][:6]}.html"
+    title = f"{plan.settings.model} on {plan.source.public_name}"
+    mistakes = _mistakes(first, plan.splits[0].test, folds[0])
+    with whole_file(report) as draft:
+        page = run_report(title, plan.data.notes, first.metadata_, scores, totals, mistakes)
+        draft.write_text(page, "utf-8")
+
+    # Last of all, so that a run that dies has published nothing.
+    print("Exporting, and testing the export.", file=sys.stderr)
+    try:
+        version = first.export(plan.export_dir, force)
+    except HeldBack as held:  # The checkpoints stay, so a rerun with --force needn't train.
+        assert held.version is not None
+        return Outcome(held.version, held.reason, folds, scores, totals, report)
+    for checkpoint in filter(None, checkpoints):
+        checkpoint.unlink(missing_ok=True)
+    return Outcome(version, None, folds, scores, totals, report)
+
+
+def _total(scores: list[Scores]) -> Scores:
+    return functools.reduce(operator.add, scores)
+
+
+def _describe(classifier: TextClassifier, plan: Plan, scores: Scores) -> None:
+    """Notes what the model was trained on: in its export what is safe, and the rest beside it."""
+    schema, metadata = plan.data.schema, classifier.metadata_
+    # A stray label in the test rows may be anything, a text included.
+    metadata["scores"]["test"] = scores.to_json() if not scores.unseen else scores.headline()
+    metadata["text_columns"] = list(schema.text_columns)
+    metadata["data"] = {
+        "name": plan.source.public_name,
+        "from_files": bool(plan.source.path or plan.source.test_file),
+        "label_columns": list(schema.label_columns),
+        "label_separator": schema.label_separator,
+        "folds": plan.folds,
+        "max_examples": plan.max_examples,
+    }
+    assert classifier.record_ is not None
+    classifier.record_ = dataclasses.replace(classifier.record_, source=plan.source.to_json())
+
+
+def _mistakes(
+    classifier: TextClassifier, test: Examples, scores: Scores
+) -> list[tuple[Label, Explanation]]:
+    """The most confident ones, each text once. A label that it never saw is no mistake of its."""
+    assert scores.reliability is not None
+    wrong = np.flatnonzero(~scores.reliability.right)
+    chosen: dict[str, Label] = {}
+    for row in wrong[np.argsort(-scores.reliability.confidence[wrong])]:
+        text, label = test.texts[row], test.labels[row]
+        known = set(members(label)).isdisjoint(scores.unseen)
+        if known and len(chosen) < MISTAKES_SHOWN and len(text) <= limits.EXPLAINED_BYTES / 10:
+            chosen.setdefault(text, label)
+    return list(zip(chosen.values(), classifier.explain(list(chosen)), strict=True))

@@ -1,0 +1,20 @@
+"""The most that we take. Below these, time and memory grow in step with the input."""
+
+from bgru_caru.errors import InputError
+
+TEXT_BYTES = 2_000_000
+REQUEST_TEXTS = 10_000
+REQUEST_BYTES = 4_000_000
+# Explaining keeps every step of the recurrence for the way back, which takes more memory.
+EXPLAINED_BYTES = 200_000
+LABELS = 5_000
+
+
+def byte_size(text: str) -> int:
+    return len(text.encode(errors="surrogatepass"))
+
+
+def check_size(text: str, what: str, limit: int = TEXT_BYTES) -> None:
+    # A character has at most four bytes, so most texts needn't be encoded.
+    if 4 * len(text) > limit and (size := byte_size(text)) > limit:
+        raise InputError(f"{what} has {size:,} bytes, and the limit is {limit:,}. Split it up.")

@@ -1,0 +1,87 @@
+"""How much each word speaks for or against a label.
+
+The score is the integrated gradient (Sundararajan, Taly and Yan, 2017) of the label's log-odds, as
+all the word vectors grow from zero to their size. A text's scores add up, nearly, to what its words
+did to the log-odds. The cost is a fixed number of passes, however long the text.
+"""
+
+import inspect
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from bgru_caru.layers import BidirectionalTextUnitGRU, Recurrence
+from bgru_caru.layers.base import Tensor
+from bgru_caru.layers.layout import Layout
+from bgru_caru.layers.packing import DistinctWords
+from bgru_caru.models.gradient_registry import gradients_owned_by
+from bgru_caru.models.network import Network
+
+STEPS = 8
+# In training mode these give each token its own vector, and have the fast gradient. They draw
+# nothing at random.
+_AS_IN_TRAINING = (DistinctWords, Recurrence, BidirectionalTextUnitGRU)
+
+
+class Attribution:
+    """Shares the network's layers and weights."""
+
+    def __init__(self, network: Network, multi_label: bool) -> None:
+        self._multi_label = multi_label
+        found: dict[str, Any] = {}
+
+        def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+            # Every layer is told, or Keras would hand one layer's mode on to the next.
+            if "training" in inspect.signature(layer.call).parameters:
+                kwargs["training"] = isinstance(layer, _AS_IN_TRAINING)
+            outputs = layer(*args, **kwargs)
+            found[layer.name] = args[0], kwargs, outputs
+            return outputs
+
+        model = keras.models.clone_model(
+            network.packed(), clone_function=lambda layer: layer, call_function=call
+        )
+        vectors, outputs = found["embedding"][2], {"logits": model.outputs[0]}
+        self._attention = network.get_layer("attention") if "attention" in found else None
+        if self._attention is not None:
+            (_, u), options, _ = found["attention"]
+            outputs |= {"u": u, "pieces": keras.layers.Identity()(options["lengths"])}
+        self._embed = keras.Model(model.inputs, vectors)
+        self._rest = keras.Model([*model.inputs, vectors], outputs)
+
+    def __call__(self, ids: Tensor, lengths: Tensor, columns: Tensor) -> dict[str, Tensor]:
+        """Returns `weights`, and `attention` if there is any, for the tokens that are words."""
+        vectors = self._embed([ids, lengths])
+
+        def add_gradient(step: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+            scaled = vectors * ((step + 0.5) / STEPS)
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(scaled)
+                odds = self._log_odds(self._rest([ids, lengths, scaled])["logits"], columns)
+            gradient = tf.convert_to_tensor(tape.gradient(odds, scaled))
+            return step + 1, total + tf.reduce_sum(gradient * vectors, axis=1)
+
+        with gradients_owned_by(self):
+            start = tf.constant(0.0), tf.zeros_like(vectors[:, 0])
+            _, total = tf.while_loop(
+                lambda step, _: step < STEPS, add_gradient, start, parallel_iterations=1
+            )
+            result = {"weights": total / STEPS}
+            if self._attention is not None:
+                result["attention"] = self._attend(self._rest([ids, lengths, vectors]), lengths)
+        return result
+
+    def _log_odds(self, logits: Tensor, columns: Tensor) -> Tensor:
+        own = tf.one_hot(columns, logits.shape[1], True, False)
+        odds = tf.reduce_sum(tf.where(own, logits, 0), axis=1)
+        if self._multi_label:
+            return odds
+        return odds - tf.reduce_logsumexp(tf.where(own, logits.dtype.min, logits), axis=1)
+
+    def _attend(self, outputs: dict[str, Tensor], lengths: Tensor) -> Tensor:
+        """α, summing to 1 over a text. A long one's pieces count by length, as their logits do."""
+        assert self._attention is not None
+        pieces, texts = Layout.packed(outputs["pieces"]), Layout.packed(lengths)
+        shares = tf.gather(pieces.lengths, pieces.sequences) / tf.gather(lengths, texts.sequences)
+        return self._attention.attend(outputs["u"], pieces) * tf.cast(shares, tf.float32)

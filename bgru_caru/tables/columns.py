@@ -1,0 +1,156 @@
+"""Which columns hold the text, and which the label."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from bgru_caru.errors import InputError
+from bgru_caru.limits import check_size
+from bgru_caru.tables.names import LABEL_NAMES, TEXT_NAMES, last_word, plain
+from bgru_caru.tables.table import Row, Table, as_text
+
+# A column as a model remembers it: by name, or by number from 1.
+Key: TypeAlias = str | int
+
+_DATE = re.compile(r".*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d:\d\d).*")
+# Two letters of a script that has no spaces.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+
+
+def text_columns(
+    table: Table, rows: Sequence[Row], asked: Sequence[str], usual: Sequence[Key] = ()
+) -> list[int]:
+    """The columns that were asked for; else those that the model knows; else the evident one."""
+    if asked:
+        return _resolve(table, asked, "--text_column")
+    values = _filled_columns(table, rows)
+    if len(table.columns) == 1 or (len(values) == 1 and not any(table.columns)):
+        return list(values) or [0]
+    prose = [column for column in values if _is_prose(values[column])]
+    found = _recall(table, usual)
+    # A number says little: another file may have another layout.
+    if found and (isinstance(usual[0], str) or not prose or set(found) & set(prose)):
+        return found
+    named = [i for i, name in enumerate(table.columns) if plain(name) in TEXT_NAMES[0]]
+    if len(usual) > 1 or (usual and isinstance(usual[0], str) and any(table.columns) and not named):
+        lacking = f"lacks the text column{'s' * (len(usual) > 1)} {', '.join(map(repr, usual))}"
+        raise _unsure(table, lacking + " of the training file", "--text_column")
+    if len(named) == 1:
+        return named
+    lengths = {column: statistics.fmean(map(len, values[column])) for column in values}
+    if not prose and len(values) == 2:  # The texts are single words, or often repeated.
+        fewer, more = sorted(values, key=lambda column: len(set(values[column])))
+        prose = [more] if lengths[more] > lengths[fewer] else []
+    hinted = [i for i in prose or values if last_word(table.columns[i]) in set().union(*TEXT_NAMES)]
+    if len(hinted) == 1 and hinted[0] == max(prose or hinted, key=lengths.__getitem__):
+        return hinted
+    if len(prose) == 1:
+        return prose
+    problem = "has several columns that could be the text" if prose else "has no evident text"
+    raise _unsure(table, problem, "--text_column", " To join several, list them: 2,3.")
+
+
+def label_columns(
+    table: Table,
+    rows: Sequence[Row],
+    asked: Sequence[str],
+    texts: Sequence[int],
+    usual: Sequence[Key] = (),
+) -> list[int]:
+    if asked:
+        columns = _resolve(table, asked, "--label_column")
+        if both := set(columns) & set(texts):
+            raise _unsure(table, f"has {table.title(min(both))} as its text too", "--label_column")
+        return columns
+    if (found := _recall(table, usual)) and not set(found) & set(texts):
+        return found
+    values = {i: cells for i, cells in _filled_columns(table, rows).items() if i not in texts}
+    repeating = [
+        column
+        for column, cells in values.items()
+        if 2 <= len(set(cells)) <= len(cells) / 2 and not all(map(_DATE.fullmatch, cells[:100]))
+    ]
+    for candidates in (
+        [i for i in values if plain(table.columns[i]) in LABEL_NAMES[0]],
+        [i for i in values if last_word(table.columns[i]) in set().union(*LABEL_NAMES)],
+        repeating,
+        list(values),
+    ):
+        if len(candidates) == 1:
+            return candidates
+        if candidates:
+            break
+    if not values:
+        raise InputError(
+            f"{table.name} has texts but no labels. Put each label in a second column, after a "
+            "comma, a semicolon, a tab or a bar."
+        )
+    advice = " For a column of 0 and 1 for each label, list them: 2,3,4."
+    raise _unsure(table, "has several columns that could be the label", "--label_column", advice)
+
+
+def column_keys(table: Table, columns: Sequence[int]) -> list[Key]:
+    """Numbers stand for names that could be a row of data taken for a header: keys get shipped."""
+    names = [table.columns[column] for column in columns]
+    if all(re.fullmatch(r"[^\W\d][\w.-]{0,29}( [\w.-]{1,15}){0,3}", name) for name in names):
+        return list(names)
+    return [column + 1 for column in columns]
+
+
+def row_text(table: Table, row: Row, columns: Sequence[int]) -> str:
+    """Joins the cells as paragraphs."""
+    cells = (as_text(row.cells[i]).strip() for i in columns if i < len(row.cells))
+    text = "\n\n".join(filter(None, cells))
+    check_size(text, table.where(row))
+    return text
+
+
+def _resolve(table: Table, asked: Sequence[str], flag: str) -> list[int]:
+    columns = []
+    for value in asked:
+        for key in [value] if _find(table, value) else value.split(","):
+            matches = _find(table, key) or _find(table, int(key) if key.strip().isdecimal() else 0)
+            if len(matches) != 1:
+                raise _unsure(table, f"has {len(matches) or 'no'} columns called {key!r}", flag)
+            columns += matches
+    return list(dict.fromkeys(columns))
+
+
+def _recall(table: Table, keys: Sequence[Key]) -> list[int]:
+    matches = [_find(table, key) for key in keys]
+    return [match[0] for match in matches] if all(len(match) == 1 for match in matches) else []
+
+
+def _find(table: Table, key: Key) -> list[int]:
+    if isinstance(key, int):
+        return [key - 1] if 1 <= key <= len(table.columns) else []
+    names = list(enumerate(table.columns))
+    exact = [i for i, name in names if name and name == key]
+    return exact or [i for i, name in names if name and plain(name) == plain(key)]
+
+
+def _filled_columns(table: Table, rows: Sequence[Row]) -> dict[int, list[str]]:
+    sample = rows[:: len(rows) // 50_000 + 1]
+    return {i: cells for i in range(len(table.columns)) if (cells := table.values(i, sample))}
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Mostly different, and mostly words: not a label, an id, a number or a date."""
+    sample = [cell[:200] for cell in cells[:: len(cells) // 500 + 1]]
+    wordy = sum(
+        (len(cell.split()) > 1 or bool(_UNSPACED.search(cell)))
+        and sum(map(str.isdigit, cell)) < len(cell) / 4
+        for cell in sample
+    )
+    long = statistics.fmean(map(len, sample)) > 40
+    return wordy > len(sample) / 2 and (long or len(set(sample)) > len(sample) / 2)
+
+
+def _unsure(table: Table, problem: str, flag: str, advice: str = "") -> InputError:
+    examples = [
+        f"  {table.title(i)}: {next(iter(table.values(i, table.head)), '')!r:.50}"
+        for i in range(min(len(table.columns), 60))
+    ]
+    lead = f"{table.name} {problem}. Name one with {flag}, by its name or number.{advice}"
+    return InputError("\n".join([lead, *examples]))

@@ -1,0 +1,39 @@
+"""Reading a folder that has a folder for each label, and in those a file for each text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bgru_caru.errors import InputError
+from bgru_caru.tables.lines import read_lines
+from bgru_caru.tables.table import Row, Table
+
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+
+
+def read_folder(folder: Path, encoding: str | None) -> Table:
+    """A file outside the labels' folders is a text with no label."""
+    entries = _entries(folder)
+    parts = {path.name.lower(): path for path in entries if path.is_dir()}
+    if {"train", "test"} <= parts.keys() and any(p.is_dir() for p in _entries(parts["train"])):
+        raise InputError(
+            f"{folder} holds splits, not labels. Name one, as in --dataset={parts['train']} "
+            f"--test_file={parts['test']}."
+        )
+
+    def rows() -> Iterator[Row]:
+        for entry in entries:
+            label = entry.name if entry.is_dir() else None
+            for path in sorted(entry.rglob("*")) if label else [entry]:
+                name = path.relative_to(folder)
+                if path.is_file() and not any(map(_is_hidden, name.parts)):
+                    yield Row(str(name), [str(name), label, "".join(read_lines(path, encoding))])
+
+    return Table(str(folder), "file", ["file", "label", "text"], rows())
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not _is_hidden(path.name))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_FILES

@@ -1,0 +1,36 @@
+"""What people call their columns."""
+
+import re
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
+# The first set of each pair leaves no doubt. The second settles a choice, if only one column fits.
+TEXT_NAMES = (
+    {"text", "texts"},
+    _words(
+        "abstract answer body comment comments content description document feedback headline "
+        "input message post query question response review reviews sentence subject summary title "
+        "tweet utterance"
+    ),
+)
+LABEL_NAMES = (
+    {"label", "labels"},
+    _words(
+        "categories category class emotion emotions intent polarity rating sentiment stars tag "
+        "tags target topic topics"
+    ),
+)
+USUAL_NAMES = {"id"}.union(*TEXT_NAMES, *LABEL_NAMES)
+
+
+def plain(name: str) -> str:
+    """A name without its case, and without the marks between its words."""
+    return " ".join(re.split(r"[\s_-]+", name.casefold())).strip()
+
+
+def last_word(name: str) -> str:
+    """What a name says its column is: "Review Text" is a text, and "label_id" an id."""
+    return plain(name).rpartition(" ")[2]

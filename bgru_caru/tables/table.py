@@ -1,0 +1,121 @@
+"""What every reader returns, whatever the file's format."""
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+# A file's layout is decided from so many of its first rows.
+HEAD_ROWS = 1000
+# Stands for a key that a JSON object lacks, which is not the same as null.
+ABSENT: Any = type("Absent", (), {})()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user has said about a file. The rest is found from the file itself."""
+
+    text_columns: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ()
+    label_separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+
+class Row(NamedTuple):
+    place: int | str  # its first line, its row number, or its file's name
+    cells: list[Any]
+    fault: str | None = None  # why its cells can't be trusted
+
+
+class Table:
+    """Rows that can be read once. Empty rows are skipped, unless there is only one column.
+
+    Attributes:
+        columns: The names, with "" for none. It grows when a row brings a further column.
+        unit: What a row's place is: "line", "row" or "file".
+        skipped: For each reason, the places of the rows that were left out.
+    """
+
+    def __init__(self, name: str, unit: str, columns: list[str], rows: Iterable[Row]) -> None:
+        self.name = name
+        self.unit = unit
+        self.columns = columns
+        self.skipped: dict[str, list[int | str]] = {}
+        self._rows = iter(rows)
+        self.head = list(itertools.islice(self._rows, HEAD_ROWS))
+        for row in self.head:
+            self._fit(row)
+
+    def __iter__(self) -> Iterator[Row]:
+        header = [name.casefold() for name in self.columns]
+        for row in itertools.chain(self.head, self._rows):
+            self._fit(row)
+            if len(header) < 2 or row.fault:
+                yield row
+            elif not any(map(is_filled, row.cells)):
+                self.skip(row, "empty")
+            elif any(header) and all(map(_same, row.cells, header)):
+                self.skip(row, "the header again")
+            else:
+                yield row
+
+    def expect(self, columns: list[str]) -> None:
+        """Takes the columns that an earlier reading found in later rows."""
+        self.columns += columns[len(self.columns) :]
+
+    def skip(self, row: Row, reason: str) -> None:
+        self.skipped.setdefault(reason, []).append(row.place)
+
+    def skipped_notes(self) -> list[str]:
+        return [
+            f"Left out {len(places):,} ({reason}): {list_places(self.unit, places)}."
+            for reason, places in self.skipped.items()
+        ]
+
+    def where(self, row: Row) -> str:
+        return f"{self.unit.capitalize()} {row.place} of {self.name}"
+
+    def title(self, column: int) -> str:
+        name = self.columns[column]
+        return f"{column + 1} ({name!r:.60})" if name else str(column + 1)
+
+    def values(self, column: int, rows: Iterable[Row]) -> list[str]:
+        """The cells of a column that aren't blank."""
+        cells = (row.cells[column] for row in rows if column < len(row.cells) and not row.fault)
+        return [text for cell in cells if (text := as_text(cell).strip())]
+
+    def _fit(self, row: Row) -> None:
+        self.columns += [""] * (len(row.cells) - len(self.columns))
+        row.cells.extend([ABSENT] * (len(self.columns) - len(row.cells)))
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it would stand in a CSV file."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell is ABSENT or cell != cell:
+        return ""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def is_filled(cell: Any) -> bool:
+    return bool(as_text(cell).strip())
+
+
+def list_places(unit: str, places: list[int | str], most: int = 8) -> str:
+    """Such as "lines 4, 9 and 120 more"."""
+    more = f" and {len(places) - most:,} more" if len(places) > most else ""
+    return f"{unit}{'s' * (len(places) > 1)} {', '.join(map(str, places[:most]))}{more}"
+
+
+def _same(cell: Any, name: str) -> bool:
+    return as_text(cell).strip().casefold() == name
