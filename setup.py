@@ -42,6 +42,7 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+        "benchmarks": ["onnx>=1.17", "onnxruntime>=1.20", "torch>=2.6", "transformers>=4.50"],
         "dev": [
             "ipykernel>=6",
             "mypy>=2,<3",

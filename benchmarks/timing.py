@@ -1,60 +1,98 @@
 """Timing contenders side by side."""
 
+import importlib
 import multiprocessing
-import resource
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-# Sets a contender up, and returns one round of its work.
-Contender: TypeAlias = Callable[[], Callable[[], object]]
+import numpy as np
 
-_work: Callable[[], object]
+from benchmarks.workload import Workload
+
+_round: Callable[[], object]
 
 
-def race(title: str, contenders: Mapping[str, Contender], texts: int, rounds: int) -> None:
-    """Prints each contender's texts a second, its ratio to the first, and its peak memory.
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    function: str  # in this package, by name, so that only its own process imports it
+    arguments: tuple[Any, ...] = ()
+    peer: bool = False  # ratios are to the fastest of these
+    share: float = 1  # of the texts, for another network than ours
+
+
+def race(contenders: Sequence[Contender], work: Workload, limit: float, rounds: int) -> None:
+    """Prints each one's speed, its ratio to the best peer, its share of the limit, and its memory.
 
     Each has a process of its own, so that no thread setting or cache is shared. They take turns,
     so a change in the machine's speed falls on all alike. A first round warms up and isn't counted.
+
+    Args:
+        limit: The texts a second that the matmul peak allows.
     """
-    rates: dict[str, list[float]] = {name: [] for name in contenders}
+    rates = np.zeros((len(contenders), rounds))
     with ExitStack() as stack:
-        spawn = multiprocessing.get_context("spawn")
-        workers: dict[str, Any] = {name: stack.enter_context(spawn.Pool(1)) for name in contenders}
-        for name, worker in workers.items():
-            worker.apply(_set_up, [contenders[name]])
-        for _ in range(rounds):
-            for name, worker in workers.items():
-                rates[name].append(texts / worker.apply(_seconds))
-        memory = {name: worker.apply(_peak_gib) for name, worker in workers.items()}
-        for worker in workers.values():
-            worker.close()
-            worker.join()
-    print(title)
-    peer = next(iter(rates.values()))
-    for name, own in rates.items():
-        ratios = [ours / theirs for ours, theirs in zip(own, peer, strict=True)]
+        workers = [stack.enter_context(_process()) for _ in contenders]
+        pairs = list(zip(workers, contenders, strict=True))
+        for started in [worker.apply_async(_set_up, [each, work]) for worker, each in pairs]:
+            started.get()
+        for number in range(rounds):
+            for i, (worker, contender) in enumerate(pairs):
+                time.sleep(0.2)  # The last one's threads spin for a while.
+                rates[i, number] = contender.share * len(work.texts) / worker.apply(_seconds)
+        memory = [worker.apply(peak_gib) for worker in workers]
+    best = max(
+        (own for own, each in zip(rates, contenders, strict=True) if each.peer), key=np.median
+    )
+    for contender, own, gib in zip(contenders, rates, memory, strict=True):
+        rate, ratios = statistics.median(own), own / best
+        share = f"{rate / limit:.0%} of the limit" if contender.share == 1 else ""
         print(
-            f"  {name:<34}{statistics.median(own):>8,.0f} texts/s{statistics.median(ratios):>7.1f}×"
-            f" ({min(ratios):.1f} to {max(ratios):.1f}){memory[name]:>6.1f} GiB",
+            f"  {contender.name:<30}{rate:>7,.0f} texts/s{np.median(ratios):>7.3f}× "
+            f"({ratios.min():.2f} to {ratios.max():.2f}){gib:>5.1f} GiB  {share}",
             flush=True,
         )
 
 
-def _set_up(contender: Contender) -> None:
-    global _work
-    _work = contender()
-    _work()
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs it in another process, whose threads and memory then go."""
+    with _process() as worker:
+        return worker.apply(function, arguments)
+
+
+def matmul_peak() -> float:
+    """Float32 FLOP a second, at the best of several large products."""
+    matrix, seconds = np.ones((2048, 2048), np.float32), []
+    for _ in range(12):
+        started = time.perf_counter()
+        matrix @ matrix
+        seconds.append(time.perf_counter() - started)
+    return 2 * 2048**3 / min(seconds)
+
+
+def peak_gib() -> float:
+    # `getrusage` would count the parent's memory too.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**20
+
+
+def _process() -> Any:
+    return multiprocessing.get_context("spawn").Pool(1)
+
+
+def _set_up(contender: Contender, work: Workload) -> None:
+    global _round
+    module, name = contender.function.split(".")
+    set_up = getattr(importlib.import_module(f"benchmarks.{module}"), name)
+    _round = set_up(*contender.arguments, work)
+    _round()
 
 
 def _seconds() -> float:
     started = time.perf_counter()
-    _work()
+    _round()
     return time.perf_counter() - started
-
-
-def _peak_gib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

@@ -18,6 +18,7 @@ from bgru_caru.datasets.splits import hash_texts, hold_out_validation
 from bgru_caru.datasets.survey import check_labels
 from bgru_caru.errors import InputError, unknown
 from bgru_caru.explaining import explain_texts
+from bgru_caru.export.compact import round_weights
 from bgru_caru.export.gate import HeldBack, objection
 from bgru_caru.export.publishing import add_version
 from bgru_caru.export.saved_model import read_export
@@ -32,8 +33,9 @@ from bgru_caru.reports.explanation import Explanation
 from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import best_epoch
+from bgru_caru.training.trainer import is_chief
 
-_OPTIONS = ("init_from", "data_dir", "log_dir", "run_dir", "verbose")
+_OPTIONS = ("init_from", "data_dir", "log_dir", "run_dir", "strategy", "verbose")
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
 
 
@@ -50,6 +52,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         data_dir: Where downloads are kept.
         log_dir: Where to write TensorBoard logs, if anywhere.
         run_dir: Where to keep checkpoints, with which an interrupted `fit` resumes.
+        strategy: A `tf.distribute` strategy to train with. `batch_size` is then the global one.
         verbose: Whether to show progress on stderr.
         **settings: Any fields of `bgru_caru.config.Settings`, such as `vectors` and `epochs`.
 
@@ -73,6 +76,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         data_dir: AnyPath | None = None,
         log_dir: AnyPath | None = None,
         run_dir: AnyPath | None = None,
+        strategy: Any = None,
         verbose: bool = True,
         **settings: Any,
     ) -> None:
@@ -80,6 +84,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.data_dir = data_dir
         self.log_dir = log_dir
         self.run_dir = run_dir
+        self.strategy = strategy
         self.verbose = verbose
         self._chosen = {"model": model, **settings}
         self._predictor: Predictor | None = None
@@ -119,11 +124,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             # Rows that the earlier model has learned would flatter every epoch.
             learned = record.was_trained_on(validation.texts)
             train, validation = train + validation.where(learned), validation.where(~learned)
-        settings = dataclasses.replace(self.settings, multi_label=train.multi_label)
+        settings = settings_for(self._chosen | {"multi_label": train.multi_label}, self.init_from)
         if earlier and earlier.predictor.settings.multi_label != train.multi_label:
             raise InputError("Of the data and the model to start from, only one is multi-label.")
 
-        progress = Progress(self.verbose, self._folder("log_dir"))
+        chief = is_chief(self.strategy)
+        progress = Progress(self.verbose, self._folder("log_dir") if chief else None)
         progress.say(f"Training on {len(train):,} rows and validating on {len(validation):,}.")
         predictor, history, self.checkpoint_ = Fitting(
             train,
@@ -132,8 +138,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             settings,
             data_folder(self.data_dir),
             progress,
-            self._folder("run_dir"),
+            self._folder("run_dir") if chief else None,
             earlier and earlier.predictor,
+            self.strategy,
         ).run()
         metadata = {
             "id": uuid.uuid4().hex,
@@ -219,6 +226,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         )
         message = f"The model wasn't published, because {reason}. To do so anyway, pass force=True."
         raise HeldBack(message, reason, kept)
+
+    def compact(self) -> Self:
+        """Rounds the weights, for exports that are about a fifth of the size."""
+        round_weights(self.predictor.network)
+        self.metadata_["compact"] = True
+        if self._validation:
+            self.metadata_["scores"] = {
+                "validation": self.predictor.score(self._validation).to_json()
+            }
+        return self
 
     def to_keras(self) -> keras.Model:
         """A compiled copy of the network, from `[batch]` raw strings to `predict_proba`'s rows."""

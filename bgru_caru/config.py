@@ -12,6 +12,8 @@ from bgru_caru.errors import InputError, unknown
 PADDING, UNKNOWN, SENTENCE_END = range(3)
 
 DEFAULT_MODEL = "bgru_att_pool"
+# On GoEmotions' validation rows, pooling over positions learns independent labels far more slowly.
+MULTI_LABEL_MODEL = "bgru_att"
 DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
 
 _DOCUMENT_DEFAULTS = {
@@ -54,7 +56,11 @@ def _document_setting(default: Any, about: str, **rules: Any) -> Any:
 class Settings:
     """How a model is built and trained. The defaults follow Zhang et al. (2019)."""
 
-    model: str = _setting(DEFAULT_MODEL, "The network.", choices=tuple(MODEL_DEFAULTS))
+    model: str = _setting(
+        DEFAULT_MODEL,
+        f"The network. For multi-label data the default is {MULTI_LABEL_MODEL}.",
+        choices=tuple(MODEL_DEFAULTS),
+    )
     vectors: str = _setting(
         DEFAULT_VECTORS,
         "The word vectors to start from: hf:REPO, glove.6B.300d (or 50d, 100d, 200d), the path of "
@@ -112,6 +118,16 @@ class Settings:
         least=0,
         below=1,
     )
+    precision: str = _setting(
+        "float32",
+        "What training computes in. The weights, and all answers, stay float32.",
+        choices=("float32", "bfloat16"),
+    )
+    xla: str = _setting(
+        "auto",
+        "Whether training compiles the recurrence. auto does on a GPU.",
+        choices=("auto", "on", "off"),
+    )
     multi_label: bool = _setting(False, "Whether a text may have several labels.", flag=False)
     seed: int = _setting(0, "The same seed repeats a run.", least=0)
 
@@ -134,7 +150,8 @@ class Settings:
     @classmethod
     def of(cls, model: str | None = None, **chosen: Any) -> "Settings":
         """A model's defaults, under the chosen values that are not None."""
-        model = DEFAULT_MODEL if model is None else model
+        if model is None:
+            model = MULTI_LABEL_MODEL if chosen.get("multi_label") else DEFAULT_MODEL
         names = [field.name for field in dataclasses.fields(cls)]
         for name in chosen:
             if name not in names:

@@ -1,5 +1,6 @@
 """Checks on the texts and labels that a Python caller hands over."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,20 +8,25 @@ import numpy as np
 
 from bgru_caru import limits
 from bgru_caru.datasets.examples import Examples, Label
+from bgru_caru.datasets.store import StoredTexts, collect
 from bgru_caru.errors import InputError
 
 
-def as_texts(texts: Iterable[Any], most_bytes: int = limits.TEXT_BYTES) -> list[str]:
-    """Takes a list, an array or a column of strings or of UTF-8 bytes."""
-    rows = _rows(texts, "texts")
-    for i, text in enumerate(rows):
+def as_texts(texts: Iterable[Any], most_bytes: int = limits.TEXT_BYTES) -> Sequence[str]:
+    """Takes a list, an array, a column or a generator, of strings or of UTF-8 bytes."""
+
+    def checked(i: int, text: Any) -> str:
         if not isinstance(text, str | bytes):
             raise InputError(
                 f"texts[{i}] is {text!r:.50}, not a string. Fill in or drop the missing texts."
             )
-        rows[i] = text.decode(errors="replace") if isinstance(text, bytes) else text
-        limits.check_size(rows[i], f"texts[{i}]", most_bytes)
-    return rows
+        text = text.decode(errors="replace") if isinstance(text, bytes) else text
+        limits.check_size(text, f"texts[{i}]", most_bytes)
+        return text
+
+    if isinstance(texts, StoredTexts):  # Our readers made it, and needn't be copied.
+        return texts
+    return collect(itertools.starmap(checked, enumerate(_rows(texts, "texts"))))
 
 
 def is_indicator(labels: Any) -> bool:
@@ -54,7 +60,7 @@ def as_labels(labels: Iterable[Any], texts: int) -> tuple[list[Any], list[Any]]:
     return rows, classes or sorted(set(names))
 
 
-def as_examples(texts: list[str], labels: list[Any], classes: Sequence[Any]) -> Examples:
+def as_examples(texts: Sequence[str], labels: list[Any], classes: Sequence[Any]) -> Examples:
     """Names each label as the export does. 1, 1.0 and True are one class, as they are to Python."""
     names = {label: str(label) for label in classes}
 
@@ -80,9 +86,9 @@ def _ticked(labels: Any) -> tuple[list[Any], list[Any]]:
     return [tuple(classes[i] for i in np.flatnonzero(row)) for row in ticks], classes
 
 
-def _rows(values: Any, name: str) -> list[Any]:
+def _rows(values: Any, name: str) -> Iterable[Any]:
     if getattr(values, "ndim", 1) == 2 and values.shape[1] == 1:
-        return list(np.asarray(values)[:, 0])
+        return np.asarray(values)[:, 0]
     if isinstance(values, str | bytes) or getattr(values, "ndim", 1) != 1:
         raise InputError(f"{name} must be a list or one column. Put a single one in a list.")
-    return list(values)
+    return values

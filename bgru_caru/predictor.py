@@ -1,6 +1,7 @@
 """The one path from raw strings to answers. Validation, `predict` and the export all run it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -133,7 +134,7 @@ def new_predictor(
 ) -> Predictor:
     """With untrained weights."""
     vocabulary = Vocabulary(words, settings.reads_sentences)
-    network = build_network(settings, len(words), len(labels))
+    network = build_network(replace(settings, precision="float32"), len(words), len(labels))
     return Predictor(settings, vocabulary, network, labels, calibration)
 
 

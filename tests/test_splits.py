@@ -51,7 +51,7 @@ def test_official_test_rows_are_scored_whole_and_never_trained_on():
     parts = split(data)
     assert (parts.train, parts.validation) == (numbered(range(7)), numbered([7, 20]))
     assert parts.test == data.test
-    with pytest.raises(InputError, match="official test set"):
+    with pytest.raises(InputError, match="test set of its own"):
         split(data, folds=5)
 
 

@@ -9,7 +9,7 @@ from bgru_caru import InputError
 from bgru_caru.config import UNKNOWN, Settings
 from bgru_caru.text.tokenizer import END, tokenize
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import choose_vocabulary, split_words
+from bgru_caru.text.word_choice import choose_vocabulary, count_texts, split_words
 from bgru_caru.vectors.source import Vectors
 from tests.helpers import ROOT, python
 
@@ -64,7 +64,7 @@ def test_the_locale_changes_no_id(locale):
     script = (
         "from bgru_caru.text.vocabulary import *;"
         "words = Vocabulary([*RESERVED, 'it', 'iyi', 'cos\\xec']);"
-        "print(words.encode_all(['IT \\u0130Y\\u0130 COS\\xcc']).to_list())"
+        "print([words.encode(['IT \\u0130Y\\u0130 COS\\xcc'])[0].numpy().tolist()])"
     )
     assert json.loads(python("-c", script, cwd=ROOT, LC_ALL=locale).stdout) == [[3, 4, 5]]
 
@@ -87,20 +87,22 @@ def test_both_unicode_spellings_get_one_id_and_odd_bytes_are_unknown():
     vocabulary = Vocabulary([*RESERVED, "café", "한국", "が"])
     for form in ("NFC", "NFD"):
         text = unicodedata.normalize(form, "CAFÉ 한국 が")
-        assert vocabulary.encode_all([text]).to_list() == [[3, 4, 5]]
+        assert vocabulary.encode([text])[0].numpy().tolist() == [3, 4, 5]
     assert set(vocabulary.encode(tf.constant([b"caf\xe9 [padding]"]))[0].numpy()) == {UNKNOWN}
 
 
 def test_an_unknown_word_is_read_as_its_longest_known_beginning():
     vocabulary = Vocabulary([*RESERVED, "charm", "charming", "not"])
-    ids = vocabulary.encode_all(["charmingly charms not notable charm2 char", "not"]).to_list()
+    ids = tf.RaggedTensor.from_row_lengths(
+        *vocabulary.encode(["charmingly charms not notable charm2 char", "not"])
+    ).to_list()
     assert ids == [[4, 3, 5, UNKNOWN, UNKNOWN, UNKNOWN], [5]]
 
 
 def chosen(texts, words, public=True, **settings):
     vectors = Vectors(words, np.ones((len(words), 2)), public)
     settings = Settings.of(min_texts=2, **settings)
-    return choose_vocabulary(split_words(texts), vectors, settings).words[len(RESERVED) :]
+    return choose_vocabulary(count_texts(split_words(texts)), vectors, settings)[len(RESERVED) :]
 
 
 def test_a_rare_word_needs_the_public_vectors_to_get_in():

@@ -57,12 +57,11 @@ def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():
 )
 def test_an_epochs_weights_are_the_mean_of_evenly_spaced_snapshots(snapshots, calls, mean):
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
-    callback = EpochMean(10, snapshots)
-    callback.set_model(model)
+    average = EpochMean(model, 10, snapshots)
     for step in calls:
         model.set_weights([np.full((1, 1), step)])
-        callback.on_train_batch_end(step)
-    assert callback.weights[0].item() == pytest.approx(mean)
+        average.after(min(step + 1, 10))
+    assert average.weights[0].item() == pytest.approx(mean)
     assert model.get_weights()[0].item() == calls[-1]
 
 

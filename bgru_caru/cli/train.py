@@ -42,6 +42,10 @@ def define_flags(options: flags.FlagValues) -> None:
     cli.define_history(options)
     about = "Publish even if the export folder's newest version is better or has other labels."
     flags.DEFINE_bool("force", False, about, options)
+    about = "Round the weights, for an export of about a fifth of the size."
+    flags.DEFINE_bool("compact", False, about, options)
+    about = "Train on all GPUs of this machine (mirrored), or with the workers in $TF_CONFIG."
+    flags.DEFINE_enum("distribute", None, ["mirrored", "workers"], about, options)
 
 
 def run(options: flags.FlagValues) -> int:
@@ -56,11 +60,15 @@ def run(options: flags.FlagValues) -> int:
         **{name: cli.path_flag(options, name) for name in ("init_from", "export_dir", "run_dir")},
     )
     say(*plan.data.notes)
-    device = start_tensorflow(bidirectional=not plan.settings.reads_sentences)
+    device, strategy = start_tensorflow(not plan.settings.reads_sentences, options.distribute)
     from bgru_caru.jobs.training import train_and_export
 
     say(f"{plan.settings.model} on {plan.source.dataset}, using the {device}.")
-    outcome = train_and_export(plan, options.force)
+    outcome = train_and_export(
+        plan, force=options.force, compact=options.compact, strategy=strategy
+    )
+    if outcome is None:
+        return 0
     if options.json:
         say(format_baselines(outcome.scores, outcome.baselines))
         print(json.dumps(_as_json(plan, outcome)))
@@ -83,6 +91,8 @@ def _as_json(plan: Plan, outcome: "Outcome") -> dict[str, Any]:
         "published": outcome.held_back is None,
         "report": str(outcome.report),
     }
+    if outcome.rounding:
+        result["compact_difference"] = outcome.rounding.accuracy
     if plan.folds:
         result["folds"] = [fold.to_json() for fold in outcome.folds]
     return result
@@ -93,6 +103,9 @@ def _show(plan: Plan, outcome: "Outcome") -> None:
         accuracies = ", ".join(f"{fold.accuracy:.2%}" for fold in outcome.folds)
         show(f"{len(outcome.folds)} of {plan.folds} folds: {accuracies}. Their test rows together:")
     show(format_scores(outcome.scores), "", format_baselines(outcome.scores, outcome.baselines))
+    if outcome.rounding:
+        size = sum(path.stat().st_size for path in outcome.version.rglob("*")) / 1e6
+        show(f"\nRounding to {size:.1f} MB moved the accuracy by {outcome.rounding}.")
     if plan.source.dataset == "sample":
         show("\nThe sample is model-labelled: its score only shows that the install works.")
     show(f"\nThe report is {outcome.report}")

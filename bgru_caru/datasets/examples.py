@@ -1,11 +1,14 @@
 """Labelled texts in memory."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+
+from bgru_caru.datasets.store import collect, take
 
 # A row's one label; or in multi-label data all of its labels, sorted.
 Label: TypeAlias = str | tuple[str, ...]
@@ -23,14 +26,23 @@ class Examples:
     @classmethod
     def of(cls, rows: Iterable[tuple[str, Label]]) -> "Examples":
         """From `(text, label)` pairs."""
-        rows = list(rows)
-        return cls([text for text, _ in rows], [label for _, label in rows])
+        labels: list[Label] = []
+        distinct: dict[Label, Label] = {}  # So that a row's label costs only a pointer.
+
+        def texts() -> Iterator[str]:
+            for text, label in rows:
+                labels.append(distinct.setdefault(label, label))
+                yield text
+
+        return cls(collect(texts()), labels)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        return Examples([*self.texts, *other.texts], [*self.labels, *other.labels])
+        return Examples(
+            collect(itertools.chain(self.texts, other.texts)), [*self.labels, *other.labels]
+        )
 
     @property
     def multi_label(self) -> bool:
@@ -55,8 +67,8 @@ class Examples:
         return Examples.of((text, names[str(label)]) for text, label in rows if label in names)
 
     def where(self, keep: Iterable[bool]) -> "Examples":
-        rows = zip(self.texts, self.labels, keep, strict=True)
-        return Examples.of((text, label) for text, label, kept in rows if kept)
+        rows = np.flatnonzero(np.fromiter(keep, bool, len(self)))
+        return Examples(take(self.texts, rows), [self.labels[i] for i in rows.tolist()])
 
 
 @dataclass(frozen=True)

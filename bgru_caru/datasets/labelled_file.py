@@ -1,14 +1,17 @@
 """A user's file as labelled texts, with an account of every row."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
+from bgru_caru.datasets import store
 from bgru_caru.datasets.examples import Examples, Label
 from bgru_caru.errors import InputError
 from bgru_caru.tables import open_table
 from bgru_caru.tables.columns import Key, column_keys, label_columns, row_text, text_columns
-from bgru_caru.tables.labels import NO_SEPARATOR, cell_labels, spellings
+from bgru_caru.tables.labels import NO_SEPARATOR, find_separator, label_cell, read_labels
 from bgru_caru.tables.table import ReadOptions, Row, Table, is_filled, list_places
 
 
@@ -35,76 +38,94 @@ class LabelledFile:
 
 
 def read_labelled(path: Path, options: ReadOptions, like: Schema | None = None) -> LabelledFile:
+    """Reads it twice, and holds few of its rows at a time: once to find its columns."""
     like = like or Schema()
-    table = open_table(path, options, [*like.text_columns, *like.label_columns])
-    rows = _sound_rows(table)
+    usual = [*like.text_columns, *like.label_columns]
+    table = open_table(path, options, usual)
+    rows, whole = _sample_rows(table, keep_all=not (path.is_file() or path.is_dir()))
     texts_at = text_columns(table, rows, options.text_columns, like.text_columns)
     labels_at = label_columns(table, rows, options.label_columns, texts_at, like.label_columns)
-    cells, separator = cell_labels(
-        table, rows, labels_at, options.label_separator or like.label_separator
-    )
-    multi_label = like.multi_label
-    if multi_label is None:
-        multi_label = len(labels_at) > 1 or any(len(set(each or ())) > 1 for each in cells)
-    spelled = spellings((name for each in cells for name in each or ()), like.labels)
+    unnamed: dict[int, list[int | str]] = {
+        i: [] for i, name in enumerate(table.columns) if not name and any(table.columns)
+    }
+    all_places: list[int | str] = []
 
-    kept: list[tuple[str, Label]] = []
+    def raw_rows() -> Iterator[tuple[str, Label]]:
+        for row in rows if whole else open_table(path, options, usual):
+            if row.fault:
+                continue
+            for i, places in unnamed.items():
+                if any(map(is_filled, row.cells[i : i + 1])):
+                    places.append(row.place)
+            if text := row_text(table, row, texts_at):
+                all_places.append(row.place)
+                yield text, label_cell(table, row, labels_at)
+            else:
+                table.skip(row.place, "no text")
+
+    raw = Examples.of(raw_rows())
+    separator = options.label_separator or like.label_separator or find_separator(set(raw.labels))
+    multi_label = True if like.multi_label is None and len(labels_at) > 1 else like.multi_label
+    labels, reasons, spelled = read_labels(raw.labels, separator, multi_label, like.labels)
     places = []
-    for row, cell in zip(rows, cells, strict=True):
-        names = tuple(sorted({spelled[name] for name in cell or ()}))
-        if not (text := row_text(table, row, texts_at)):
-            table.skip(row, "no text")
-        elif cell is None or not (names or multi_label):
-            table.skip(row, "no label")
-        elif len(names) > 1 and not multi_label:
-            table.skip(row, "several labels, where the training rows have one")
+    for place, cell in zip(all_places, raw.labels, strict=True):
+        if cell in labels:
+            places.append(place)
         else:
-            kept.append((text, names if multi_label else names[0]))
-            places.append(row.place)
+            table.skip(place, reasons[cell])
+    raw = raw.where(cell in labels for cell in raw.labels)
+    examples = Examples(raw.texts, [labels[cell] for cell in raw.labels])
 
-    examples = Examples.of(kept)
+    unused = {i: each for i, each in unnamed.items() if each and i not in (*texts_at, *labels_at)}
     notes = [
-        f"Read {len(kept):,} rows of {path}: the text from column "
+        f"Read {len(examples):,} rows of {table.name}: the text from column "
         f"{' + '.join(map(table.title, texts_at))}, and the label from column "
         f"{', '.join(map(table.title, labels_at))}.",
-        *_remarks(table, rows, [*texts_at, *labels_at], separator, spelled),
+        *_remarks(table, unused, separator, spelled),
     ]
-    if not kept:
+    if not examples:
         raise InputError(" ".join([*notes, "Check --text_column and --label_column."]))
     keys = column_keys(table, texts_at), column_keys(table, labels_at)
-    schema = Schema(*keys, separator, sorted(examples.label_counts()), multi_label)
+    schema = Schema(*keys, separator, sorted(examples.label_counts()), examples.multi_label)
     return LabelledFile(str(path), examples, schema, table.unit, places, table.skipped, notes)
 
 
-def _sound_rows(table: Table) -> list[Row]:
-    rows = list(table)
-    faulty = [row for row in rows if row.fault]
+def _sample_rows(table: Table, keep_all: bool) -> tuple[list[Row], bool]:
+    """Sound rows from all over the table, and whether those are all of them."""
+    rows: list[Row] = []
+    first_fault, faults, count, size, share = None, 0, 0, 0, 1.0
+    random = Random(0)  # Every nth row could fall in step with the labels.
+    for row in table:
+        count += 1
+        if row.fault:
+            first_fault, faults = first_fault or row, faults + 1
+            table.skip(row.place, row.fault)
+        elif random.random() < share:
+            rows.append(row)
+            size += sum(map(sys.getsizeof, row.cells)) + 200
+            if size > store.MOST_IN_MEMORY and not keep_all:
+                rows, size, share = random.sample(rows, (len(rows) + 1) // 2), size // 2, share / 2
     # A few broken rows are an accident. Many mean that we have misread the file's layout.
-    if len(faulty) > max(len(rows) / 10, 3) or (faulty and len(faulty) == len(rows)):
+    if first_fault and (faults > max(count / 10, 3) or faults == count):
         raise InputError(
-            f"{table.where(faulty[0])} has {faulty[0].fault}, and {len(faulty):,} of the "
-            f"{len(rows):,} rows are broken. Mend the file, or export it again."
+            f"{table.where(first_fault)} has {first_fault.fault}, and {faults:,} of the {count:,} "
+            "rows are broken. Mend the file, or export it again."
         )
-    for row in faulty:
-        table.skip(row, str(row.fault))
     if not any(any(map(is_filled, row.cells)) for row in rows):
         raise InputError(f"{table.name} has no rows of data. Check that it is the right file.")
-    return [row for row in rows if not row.fault]
+    return rows, share == 1
 
 
 def _remarks(
-    table: Table, rows: list[Row], used: list[int], separator: str, spelled: dict[str, str]
+    table: Table, unused: dict[int, list[int | str]], separator: str, spelled: dict[str, str]
 ) -> list[str]:
-    remarks = []
+    remarks = [
+        f"Column {i + 1} has no name, and isn't used. It has data in "
+        f"{list_places(table.unit, places, 3)}."
+        for i, places in unused.items()
+    ]
     if not any(table.columns):
         remarks.append("It has no header. If its first row is one, pass --header.")
-    else:
-        for i in (i for i, name in enumerate(table.columns) if not name and i not in used):
-            if places := [row.place for row in rows if any(map(is_filled, row.cells[i : i + 1]))]:
-                where = list_places(table.unit, places, 3)
-                remarks.append(
-                    f"Column {i + 1} has no name, and isn't used. It has data in {where}."
-                )
     if separator != NO_SEPARATOR:
         remarks.append(
             f"{separator!r} separates a row's labels. If it doesn't, pass --label_separator=none."

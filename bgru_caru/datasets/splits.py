@@ -53,7 +53,7 @@ def split(
         if not train:
             raise InputError("Every training text is also a test text. Choose another --test_file.")
     if max_examples is not None:
-        train = _sample(train, max_examples, seed)
+        train = sample(train, max_examples, seed)
     if dataset.validation is None:
         return Split(*hold_out_validation(train), test)
     validation = _without(dataset.validation, test)
@@ -71,11 +71,11 @@ def hash_places(texts: Sequence[str], purpose: str) -> np.ndarray:
 
 def hash_texts(texts: Sequence[str], purpose: str = "row") -> np.ndarray:
     """64 bits for each text, which its duplicates share."""
-    digests = b"".join(
+    digests = (
         hashlib.blake2b(_key(text), digest_size=8, person=purpose.encode()).digest()
         for text in texts
     )
-    return np.frombuffer(digests, ">u8").astype(np.uint64)
+    return np.fromiter(map(int.from_bytes, digests), np.uint64, len(texts))
 
 
 def _hold_out(
@@ -95,7 +95,7 @@ def _hold_out(
     return examples.where(~held), examples.where(held)
 
 
-def _sample(examples: Examples, size: int, seed: int) -> Examples:
+def sample(examples: Examples, size: int, seed: int) -> Examples:
     """A seeded sample, in which each label has its share of the rows, and at least one."""
     sizes = examples.label_counts()
     # A row with several labels counts for its rarest.
@@ -115,8 +115,7 @@ def _sample(examples: Examples, size: int, seed: int) -> Examples:
 
 
 def _without(examples: Examples, others: Examples) -> Examples:
-    keys = set(map(_key, others.texts))
-    return examples.where(_key(text) not in keys for text in examples.texts)
+    return examples.where(~np.isin(hash_texts(examples.texts), hash_texts(others.texts)))
 
 
 def _key(text: str) -> bytes:

@@ -1,6 +1,5 @@
 """What is worth knowing about labelled texts before a model is trained on them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,17 +45,12 @@ def survey(file: LabelledFile, test: Examples | None = None) -> Survey:
     examples = file.examples
     counts = examples.label_counts().most_common()
     (top, most), (bottom, least) = counts[0], counts[-1]
-    groups = defaultdict(list)
     hashes = hash_texts(examples.texts)
-    for row, key in enumerate(hashes.tolist()):
-        groups[key].append(row)
-    repeats = sorted(row for rows in groups.values() for row in rows[1:])
-    conflicts = sorted(
-        row
-        for rows in groups.values()
-        if len(rows) > 1 and len({examples.labels[row] for row in rows}) > 1
-        for row in rows
-    )
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    originals = firsts[groups]
+    repeats = np.flatnonzero(originals != np.arange(len(examples))).tolist()
+    differing = [row for row in repeats if examples.labels[row] != examples.labels[originals[row]]]
+    conflicts = np.flatnonzero(np.isin(groups, groups[differing])).tolist()
     rare = [label for label, rows in counts if rows < RARE_ROWS]
     runs = 1 + sum(a != b for a, b in zip(examples.labels, examples.labels[1:], strict=False))
     facts = {

@@ -73,10 +73,10 @@ def _examples(builder: Any, split: str, text: str, label: str) -> Examples | Non
     if split not in builder.info.splits:
         return None
     names = getattr(builder.info.features[label], "names", None)
-    rows = [
+    rows = (
         (raw.decode(errors="replace"), names[number] if names else str(number))
         for batch in builder.as_dataset(split, batch_size=4096).as_numpy_iterator()
         for raw, number in zip(batch[text], batch[label].tolist(), strict=True)
         if not (names and number < 0)  # A class label of −1 means that there is none.
-    ]
+    )
     return Examples.of(rows) or None

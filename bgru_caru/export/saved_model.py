@@ -14,6 +14,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from bgru_caru.calibration import Calibration
 from bgru_caru.config import Settings
 from bgru_caru.export import versions
+from bgru_caru.export.compact import CompactWeight, decode, encode, is_compacted
 from bgru_caru.export.signatures import signatures
 from bgru_caru.predictor import Predictor, new_predictor
 
@@ -24,7 +25,13 @@ def write_export(predictor: Predictor, facts: dict[str, Any], folder: Path) -> N
 
     # Only what serving needs is tracked, which leaves the optimiser's state behind.
     root = tf.Module()
-    root.weights = {_name(weight): weight.value for weight in predictor.network.weights}
+    root.weights, root.decoders = {}, []
+    for weight in predictor.network.weights:
+        stored = weight.value
+        if _is_coded(weight, facts):
+            stored = {name: tf.Variable(each, False) for name, each in encode(weight).items()}
+            root.decoders.append(CompactWeight(weight, stored))
+        root.weights[_name(weight)] = stored
     root.table = predictor.vocabulary.table
     root.serve = predictor.serve
     metadata = {
@@ -55,8 +62,16 @@ def read_export(version: Path) -> Predictor:
             Calibration(**metadata["calibration"]),
         )
         stored = tf.train.load_checkpoint(str(version / "variables" / "variables"))
+
+        def read(key: str) -> Any:
+            return stored.get_tensor(f"weights/{key}/.ATTRIBUTES/VARIABLE_VALUE")
+
         for weight in predictor.network.weights:
-            weight.assign(stored.get_tensor(f"weights/{_name(weight)}/.ATTRIBUTES/VARIABLE_VALUE"))
+            name = _name(weight)
+            if _is_coded(weight, metadata):
+                weight.assign(decode(weight, read(f"{name}/codes"), read(f"{name}/scales")))
+            else:
+                weight.assign(read(name))
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, tf.errors.OpError) as error:
         raise versions.damaged(version, error) from error
     return predictor
@@ -83,6 +98,10 @@ def _amend_graph(folder: Path) -> None:
             node.attr.pop("_gradient_op_type", None)
     path.write_bytes(saved.SerializeToString(deterministic=True))
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # It is optional, and now out of date.
+
+
+def _is_coded(weight: keras.Variable, metadata: dict[str, Any]) -> bool:
+    return bool(metadata.get("compact")) and is_compacted(weight)
 
 
 def _name(weight: keras.Variable) -> str:

@@ -46,9 +46,12 @@ def plan_run(
     init_from = init_from and find_version(init_from)
     if source.dataset == "sample" and not init_from:
         chosen = {"vectors": "none", **chosen}
-    settings = settings_for(chosen, init_from)
+    settings_for(chosen, init_from)  # A mistake needn't wait for the data.
     if max_folds and not folds:
         raise InputError("--max_folds goes with --folds, as in --folds=10 --max_folds=3.")
+    earlier = read_metadata(init_from) if init_from else {}
+    data = source.load(data_dir, earlier.get("labels", ()))
+    settings = settings_for(chosen | {"multi_label": data.dataset.train.multi_label}, init_from)
     export_dir = export_dir or EXPORTS / f"{settings.model}_{source.stem}"
     run_dir = run_dir or default_run_dir(export_dir)
     if run_dir.resolve().is_relative_to(export_dir.resolve()):
@@ -59,8 +62,6 @@ def plan_run(
     check_writable(export_dir, "--export_dir")
     check_writable(run_dir, "--run_dir")
 
-    earlier = read_metadata(init_from) if init_from else {}
-    data = source.load(data_dir, earlier.get("labels", ()))
     splits = [
         split(data.dataset, folds, fold, max_examples, settings.seed)
         for fold in range(folds or 1)[:max_folds]

@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from bgru_caru.datasets.examples import Examples, Label, members
 from bgru_caru.export.gate import HeldBack
 from bgru_caru.files import whole_file
 from bgru_caru.jobs.plan import Plan
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics import Difference, Scores
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.run_report import run_report
 from bgru_caru.training.baselines import score_baselines
+from bgru_caru.training.trainer import is_chief
 
 MISTAKES_SHOWN = 20
 
@@ -33,11 +35,15 @@ class Outcome:
     scores: Scores  # of all folds' test rows together
     baselines: dict[str, Scores]
     report: Path
+    rounding: Difference | None  # what a compact export did to the accuracy
 
 
-def train_and_export(plan: Plan, force: bool = False) -> Outcome:
+def train_and_export(
+    plan: Plan, *, force: bool = False, compact: bool = False, strategy: Any = None
+) -> Outcome | None:
+    """A worker that isn't the chief only trains, and returns None."""
     started = time.strftime("%Y%m%d-%H%M%S")
-    folds, baselines, checkpoints = [], [], []
+    folds, unrounded, baselines, checkpoints = [], [], [], []
     for fold, rows in enumerate(plan.splits, start=1):
         if plan.folds:
             print(f"Fold {fold} of {plan.folds}.", file=sys.stderr)
@@ -46,11 +52,17 @@ def train_and_export(plan: Plan, force: bool = False) -> Outcome:
             data_dir=plan.data_dir,
             log_dir=plan.run_dir / "logs" / started / (f"fold_{fold}" if plan.folds else ""),
             run_dir=plan.run_dir,
+            strategy=strategy,
             **vars(plan.settings),
         )
         validation = (rows.validation.texts, rows.validation.labels) if rows.validation else None
         classifier.fit(rows.train.texts, rows.train.labels, validation)
+        if not is_chief(strategy):
+            continue
         print("Scoring the test rows, and the baselines.", file=sys.stderr)
+        if compact:
+            unrounded.append(classifier.evaluate(rows.test.texts, rows.test.labels))
+            classifier.compact()
         folds.append(classifier.evaluate(rows.test.texts, rows.test.labels))
         baselines.append(score_baselines(rows, classifier.predictor.labels))
         checkpoints.append(classifier.checkpoint_)
@@ -61,7 +73,10 @@ def train_and_export(plan: Plan, force: bool = False) -> Outcome:
         gc.collect()
         gc.collect()
 
+    if not is_chief(strategy):
+        return None
     scores = _total(folds)
+    rounding = Difference.of(_total(unrounded), scores) if compact else None
     totals = {name: _total([each[name] for each in baselines]) for name in baselines[0]}
     _describe(first, plan, folds[0])
     report = plan.run_dir / "reports" / f"{started}-{first.metadata_['id'][:6]}.html"
@@ -77,10 +92,10 @@ def train_and_export(plan: Plan, force: bool = False) -> Outcome:
         version = first.export(plan.export_dir, force)
     except HeldBack as held:  # The checkpoints stay, so a rerun with --force needn't train.
         assert held.version is not None
-        return Outcome(held.version, held.reason, folds, scores, totals, report)
+        return Outcome(held.version, held.reason, folds, scores, totals, report, rounding)
     for checkpoint in filter(None, checkpoints):
         checkpoint.unlink(missing_ok=True)
-    return Outcome(version, None, folds, scores, totals, report)
+    return Outcome(version, None, folds, scores, totals, report, rounding)
 
 
 def _total(scores: list[Scores]) -> Scores:

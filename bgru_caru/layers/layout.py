@@ -41,6 +41,12 @@ class Layout:
         positions = (ops.cumsum(real, axis=1) - 1) * real
         return cls(ops.sum(real, axis=1), ops.ravel(sequences), ops.ravel(positions))
 
+    def steps(self, reverse: bool) -> Tensor:
+        """The step at which a recurrence reads each token of a packed batch."""
+        if not reverse:
+            return self.positions
+        return ops.take(self.lengths, self.sequences) - 1 - self.positions
+
     def sum(self, values: Tensor) -> Tensor:
         """Sums `[tokens, ...]` over each sequence's real tokens."""
         return ops.segment_sum(values, self.sequences, self.batch + 1)[:-1]

@@ -42,9 +42,7 @@ def run_packed(
         reverse: Reads each sequence from its end.
         training: Prepares the fast gradient. Without it, TensorFlow differentiates the loop.
     """
-    steps = layout.positions
-    if reverse:
-        steps = tf.gather(layout.lengths, layout.sequences) - 1 - steps
+    steps = layout.steps(reverse)
     # With no token at all there is still one, empty, step: no steps would leave nothing to join.
     sizes = tf.math.unsorted_segment_sum(
         tf.ones_like(steps), steps, tf.maximum(tf.reduce_max(layout.lengths), 1)

@@ -8,6 +8,7 @@ from keras import ops
 
 from bgru_caru.layers.base import Shape, Tensor, serializable
 from bgru_caru.layers.cell import RecurrentCell
+from bgru_caru.layers.compiled_recurrence import COMPILING, run_compiled
 from bgru_caru.layers.layout import Layout
 from bgru_caru.layers.packed_recurrence import run_packed
 from bgru_caru.layers.packing import pack
@@ -60,6 +61,9 @@ class Recurrence(SequenceLayer):
 
     def _packed(self, inputs: Tensor, lengths: Tensor, indices: Tensor, training: bool) -> Tensor:
         layout = Layout.packed(lengths)
+        if COMPILING.get():
+            tokens = inputs if indices is None else tf.gather(inputs, indices)
+            return self.cell.emit(run_compiled(self.cell, tokens, layout, self.reverse))
         h = run_packed(
             self.cell, inputs, layout, indices=indices, reverse=self.reverse, training=training
         )

@@ -56,7 +56,7 @@ def build_network(
         inputs = keras.Input((None,), dtype="int32", name="ids")
     else:
         inputs = keras.Input((), dtype="string", name="text")
-    with _seeded_initializers(settings.seed):
+    with _seeded_initializers(settings.seed), _precision(settings.precision):
         tokens, lengths = (reader or Pack(name="pack"))(inputs)
         logits = BUILDERS[settings.model](tokens, lengths, parts)
     activation, loss, accuracy = (
@@ -66,12 +66,24 @@ def build_network(
     )
     output = keras.layers.Activation(activation, dtype="float32", name="probabilities")
     network = Network(inputs, output(logits), name=settings.model)
+    network.xla = settings.xla
     network.compile(
         Adadelta(settings.learning_rate, global_clipnorm=settings.clip_norm or None),
         loss=loss,
         metrics=[accuracy],
     )
     return network
+
+
+@contextmanager
+def _precision(name: str) -> Iterator[None]:
+    """Layers take Keras's policy as they are made. Ours goes by the settings alone."""
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name if name == "float32" else f"mixed_{name}")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(policy)
 
 
 @contextmanager

@@ -39,7 +39,16 @@ class Adadelta(keras.optimizers.Adadelta):
         super().__init__(learning_rate=learning_rate, rho=rho, epsilon=epsilon, **kwargs)
 
     def apply(self, grads: Sequence[Tensor], trainable_variables: Any = None) -> None:
+        # Keras adds the replicas' gradients up after clipping, which one device wouldn't match.
+        replicas = tf.distribute.get_replica_context()
+        if replicas and replicas.num_replicas_in_sync > 1:
+            present = [gradient for gradient in grads if gradient is not None]
+            sums = iter(replicas.all_reduce("sum", present))
+            grads = [None if gradient is None else next(sums) for gradient in grads]
         super().apply([sum_repeated_rows(gradient) for gradient in grads], trainable_variables)
+
+    def _all_reduce_sum_gradients(self, grads_and_vars: Any) -> Any:
+        return grads_and_vars  # `apply` has done it.
 
     def _clip_gradients(self, grads: list[Tensor]) -> list[Tensor]:
         # Keras's own global clipping makes a sparse gradient dense, and so updates the whole table.

@@ -22,7 +22,7 @@ class Top:
     def table(self, name: str, unit: str, rows: Iterable[Row]) -> Table:
         table = Table(name, unit, list(self.columns), rows)
         for row in self.titles:
-            table.skip(row, "above the table" if any(map(is_filled, row.cells)) else "empty")
+            table.skip(row.place, "above the table" if any(map(is_filled, row.cells)) else "empty")
         return table
 
 

@@ -5,25 +5,46 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from bgru_caru.errors import InputError
 from bgru_caru.tables.table import Row, Table, as_text
+
+# A cell of text, or one that was a list.
+Cell: TypeAlias = str | tuple[str, ...]
 
 SEPARATORS = ",;|"
 NO_SEPARATOR = "none"
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
 
-def cell_labels(
-    table: Table, rows: Sequence[Row], columns: Sequence[int], separator: str | None
-) -> tuple[list[list[str] | None], str]:
-    """Returns each row's labels, or None if it is unlabelled, and the separator that was used."""
+def label_cell(table: Table, row: Row, columns: Sequence[int]) -> Cell:
     if len(columns) > 1:
-        return [_ticked(table, row, columns) for row in rows], NO_SEPARATOR
-    cells = [row.cells[columns[0]] if columns[0] < len(row.cells) else None for row in rows]
-    separator = separator or _find_separator({c.strip() for c in cells if isinstance(c, str)})
-    return [_split(cell, separator) for cell in cells], separator
+        return tuple(_ticked(table, row, columns))
+    cell = row.cells[columns[0]] if columns[0] < len(row.cells) else None
+    return tuple(map(as_text, cell)) if isinstance(cell, list) else as_text(cell).strip()
+
+
+def read_labels(
+    cells: Sequence[Cell], separator: str, multi_label: bool | None, known: Sequence[str]
+) -> tuple[dict[Cell, Cell], dict[Cell, str], dict[str, str]]:
+    """Returns each cell's label or labels; why the others have none; and each label's spelling."""
+    parts = {cell: _split(cell, separator) for cell in dict.fromkeys(cells)}
+    spelled = _spellings((name for cell in cells for name in parts[cell]), known)
+    names = {cell: tuple(sorted({spelled[name] for name in parts[cell]})) for cell in parts}
+    if multi_label is None:
+        multi_label = any(len(each) > 1 for each in names.values())
+    labels: dict[Cell, Cell] = {}
+    reasons = {}
+    for cell, each in names.items():
+        # An empty cell may not have been looked at. An empty list says that no label applies.
+        if cell == "" or not (each or multi_label):
+            reasons[cell] = "no label"
+        elif len(each) > 1 and not multi_label:
+            reasons[cell] = "several labels, where the training rows have one"
+        else:
+            labels[cell] = each if multi_label else each[0]
+    return labels, reasons, spelled
 
 
 def label_key(label: str) -> str:
@@ -32,7 +53,7 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d]{2})\.$", r"\1", label)
 
 
-def spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
+def _spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
     """Maps each label to a known one with its key, or else to its commonest spelling."""
     counts = Counter(labels)
     known = set(known)
@@ -42,15 +63,11 @@ def spellings(labels: Iterable[str], known: Iterable[str] = ()) -> dict[str, str
     return {label: label if label in known else chosen[label_key(label)] for label in counts}
 
 
-def _split(cell: Any, separator: str) -> list[str] | None:
-    if not isinstance(cell, list):
-        text = as_text(cell).strip()
-        if not text:
-            return None
-        cell = _as_list(text)
-        if cell is None:
-            cell = [text] if separator == NO_SEPARATOR else text.split(separator)
-    return [label for part in cell if (label := as_text(part).strip())]
+def _split(cell: Cell, separator: str) -> list[str]:
+    parts = cell if isinstance(cell, tuple) else _as_list(cell)
+    if parts is None:
+        parts = [cell] if separator == NO_SEPARATOR else str(cell).split(separator)
+    return [label for part in parts if (label := as_text(part).strip())]
 
 
 def _as_list(text: str) -> list[Any] | None:
@@ -64,8 +81,9 @@ def _as_list(text: str) -> list[Any] | None:
     return value if isinstance(value, list) else None
 
 
-def _find_separator(values: set[str]) -> str:
+def find_separator(cells: set[Cell]) -> str:
     """A mark separates labels if the parts also occur elsewhere. In "Bags, shoes" they don't."""
+    values = {cell for cell in cells if isinstance(cell, str) and cell}
     for mark in SEPARATORS:
         joined = {value for value in values if mark in value and _as_list(value) is None}
         if all(re.fullmatch(r"-?\d+,[05]", value) for value in joined):

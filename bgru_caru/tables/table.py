@@ -56,9 +56,9 @@ class Table:
             if len(header) < 2 or row.fault:
                 yield row
             elif not any(map(is_filled, row.cells)):
-                self.skip(row, "empty")
+                self.skip(row.place, "empty")
             elif any(header) and all(map(_same, row.cells, header)):
-                self.skip(row, "the header again")
+                self.skip(row.place, "the header again")
             else:
                 yield row
 
@@ -66,8 +66,8 @@ class Table:
         """Takes the columns that an earlier reading found in later rows."""
         self.columns += columns[len(self.columns) :]
 
-    def skip(self, row: Row, reason: str) -> None:
-        self.skipped.setdefault(reason, []).append(row.place)
+    def skip(self, place: int | str, reason: str) -> None:
+        self.skipped.setdefault(reason, []).append(place)
 
     def skipped_notes(self) -> list[str]:
         return [

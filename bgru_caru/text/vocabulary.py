@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from bgru_caru.config import UNKNOWN
 from bgru_caru.layers.base import Tensor
-from bgru_caru.text.chunks import chunks
 from bgru_caru.text.tokenizer import END, tokenize
 
 # The names of the ids `config.PADDING`, `UNKNOWN` and `SENTENCE_END`.
@@ -57,7 +56,3 @@ class Vocabulary:
         ids = self.table.lookup(tf.strings.substr(words[:, None], [0] * len(sizes), sizes))
         longest = tf.argmax(tf.where(ids != UNKNOWN, sizes, 0), axis=1)
         return tf.gather(ids, longest, batch_dims=1)
-
-    def encode_all(self, texts: Sequence[str]) -> tf.RaggedTensor:
-        ids, lengths = zip(*map(self.encode, chunks(texts)), strict=True)
-        return tf.RaggedTensor.from_row_lengths(tf.concat(ids, 0), tf.concat(lengths, 0))

@@ -4,15 +4,19 @@ import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import tensorflow as tf
 
 from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.tokenizer import tokenize
-from bgru_caru.text.vocabulary import RESERVED, Vocabulary
+from bgru_caru.text.vocabulary import RESERVED
 from bgru_caru.vectors.source import Vectors, canonical
 
+_MAY_BE_PRIVATE = re.compile("[0-9@]")
 _PRIVATE = re.compile(
     r"""
       (?<![\w.+-]) [\w.+-]{1,64} @ [\w-]{1,63} (?: \. [\w-]{1,63} ){1,8}  # an e-mail address
@@ -23,33 +27,56 @@ _PRIVATE = re.compile(
 )
 
 
-def split_words(texts: Sequence[str], sentences: bool = False) -> list[list[str]]:
+def each_text_words(texts: Iterable[str], sentences: bool = False) -> Iterator[list[str]]:
     """Each text's tokens, as Python's strings."""
-    split = []
     for chunk in chunks(texts):
         tokens, lengths = tokenize(chunk, sentences)
-        # Interned, so that a corpus costs a pointer for each token and not a string.
-        words = (sys.intern(token.decode()) for token in tokens.numpy())
-        split += [list(itertools.islice(words, length)) for length in lengths.numpy()]
-    return split
+        # No token has a space, and one string crosses to Python far faster than many.
+        words = iter(tf.strings.reduce_join(tokens, separator=" ").numpy().decode().split(" "))
+        for length in lengths.numpy().tolist():
+            yield list(itertools.islice(words, length))
 
 
-def shareable_words(texts: Sequence[str]) -> list[list[str]]:
-    """Each text's tokens, but for those of what looks private, which however common never count."""
-    return split_words([_PRIVATE.sub(" ", text) for text in texts])
+def split_words(texts: Iterable[str], sentences: bool = False) -> list[list[str]]:
+    # Interned, so that a corpus costs a pointer for each token and not a string.
+    return [list(map(sys.intern, words)) for words in each_text_words(texts, sentences)]
+
+
+@dataclass(frozen=True)
+class ShareableWords:
+    """Each text's tokens, but for those of what looks private, which however common never count.
+
+    They are made afresh at each pass, and so take no memory.
+    """
+
+    texts: Sequence[str]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return each_text_words(
+            _PRIVATE.sub(" ", text) if _MAY_BE_PRIVATE.search(text) else text for text in self.texts
+        )
+
+
+def count_texts(texts: Iterable[list[str]]) -> Counter[str]:
+    """In how many different texts each word occurs."""
+    counts: Counter[str] = Counter()
+    seen = set()
+    for words in texts:
+        if (key := hash(tuple(words))) not in seen:
+            seen.add(key)
+            counts.update(set(words))
+    return counts
 
 
 def choose_vocabulary(
-    texts: Sequence[list[str]], vectors: Vectors, settings: Settings, kept: Sequence[str] = ()
-) -> Vocabulary:
+    spellings: Counter[str], vectors: Vectors, settings: Settings, kept: Sequence[str] = ()
+) -> list[str]:
     """The training words that are safe to ship, then the source's commonest, up to the limit.
 
     Args:
+        spellings: What `count_texts` gave.
         kept: An earlier model's words, which stay as well.
     """
-    spellings: Counter[str] = Counter()
-    for text in set(map(tuple, texts)):
-        spellings.update(set(text))
     counts: Counter[str] = Counter()
     chosen: dict[str, str] = {}  # each word's commonest spelling
     for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
@@ -74,4 +101,4 @@ def choose_vocabulary(
     ]
     words = [*(chosen[word] for word in safe), *usable][: settings.max_words]
     # Sorted, because any other order would say something about the training texts.
-    return Vocabulary([*RESERVED, *sorted({*words, *kept})], settings.reads_sentences)
+    return [*RESERVED, *sorted({*words, *kept})]

@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from bgru_caru.layers.base import Tensor
+from bgru_caru.text.token_ids import TokenIds
 
 # A batch takes as many recurrent steps as its longest text has tokens, so texts are sorted by
 # length, but only within pools of this many batches, which keeps the batches varied.
@@ -11,7 +12,7 @@ POOL_BATCHES = 20
 
 
 def batch_rows(lengths: np.ndarray, batch_size: int, seed: int, epoch: int) -> list[np.ndarray]:
-    """Deals every row into one batch."""
+    """Deals every row into one batch. All rows are shuffled, however the file was sorted."""
     random = np.random.default_rng([seed, epoch])
     rows = random.permutation(len(lengths))
     pools = np.arange(len(rows)) // (batch_size * POOL_BATCHES)
@@ -20,20 +21,34 @@ def batch_rows(lengths: np.ndarray, batch_size: int, seed: int, epoch: int) -> l
     return [batches[i] for i in random.permutation(len(batches))]
 
 
-def epoch_batches(
-    ids: tf.RaggedTensor, targets: np.ndarray, batch_size: int, seed: int, epoch: int
+def stream_batches(
+    ids: TokenIds,
+    targets: np.ndarray,
+    batches: list[np.ndarray],
+    context: tf.distribute.InputContext,
 ) -> tf.data.Dataset:
-    """Batches of padded ids and their targets."""
-    batches = batch_rows(ids.row_lengths().numpy(), batch_size, seed, epoch)
-    order = tf.constant(np.concatenate(batches))
-    ends = np.cumsum([len(batch) for batch in batches])
-    all_targets = tf.constant(targets)
+    """For each batch in turn, the part of each of this worker's replicas: ids, targets, weights.
 
-    def take(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
-        rows = order[start:end]
-        return tf.gather(ids, rows).to_tensor(), tf.gather(all_targets, rows)
+    The weights make the mean of the replicas' mean losses the whole batch's.
+    """
+    replicas = context.num_replicas_in_sync
+    own = np.arange(replicas).reshape(context.num_input_pipelines, -1)[context.input_pipeline_id]
 
-    return untuned(tf.data.Dataset.from_tensor_slices((np.r_[0, ends[:-1]], ends)).map(take))
+    def read(number: int) -> tuple[np.ndarray, ...]:
+        batch = batches[number // len(own)]
+        rows = batch[own[number % len(own)] :: replicas]
+        weight = replicas * len(rows) / len(batch)
+        rows = rows if len(rows) else batch[:1]  # It takes part, with no weight.
+        return ids.padded(rows), targets[rows], np.full(len(rows), weight, np.float32)
+
+    def part(number: Tensor) -> tuple[Tensor, ...]:
+        tensors = tf.numpy_function(read, [number], [tf.int32, targets.dtype, tf.float32])
+        return tuple(
+            map(tf.ensure_shape, tensors, [[None, None], [None, *targets.shape[1:]], [None]])
+        )
+
+    # `from_generator` would make the process hand freed memory back at once, which slows each step.
+    return untuned(tf.data.Dataset.range(len(batches) * len(own)).map(part).prefetch(8))
 
 
 def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:

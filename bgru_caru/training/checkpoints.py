@@ -42,7 +42,8 @@ def checkpoint_file(
     digest = hashlib.blake2b(digest_size=16)
     digest.update(json.dumps([__version__, dataclasses.asdict(settings)]).encode())
     for part in parts:
-        for row in [len(part), *zip(part.texts, part.labels, strict=True)]:
+        digest.update(f"{len(part)}\n".encode())
+        for row in zip(part.texts, part.labels, strict=True):
             digest.update(json.dumps(row).encode())
     for weights in start:
         digest.update(np.ascontiguousarray(weights).data)

@@ -1,105 +1,104 @@
-"""The loop over epochs, which stops early, restores the best one, and resumes."""
+"""The loop over epochs, which stops early, keeps the best one, and resumes."""
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
-from bgru_caru.models import Network
+from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.training.averaging import EpochMean
-from bgru_caru.training.batches import epoch_batches
+from bgru_caru.training.batches import batch_rows
 from bgru_caru.training.checkpoints import State, load_state, save_state
 from bgru_caru.training.progress import Progress
-from bgru_caru.training.stopping import History, best_epoch, loss_stalled_epochs, stalled_epochs
+from bgru_caru.training.stopping import best_epoch, loss_stalled_epochs, stalled_epochs
+from bgru_caru.training.trainer import Trainer
 
-TEXTS_PER_CALL = 200
 
-
-def run_epochs(
-    network: Network,
-    ids: tf.RaggedTensor,
-    targets: np.ndarray,
-    validate: Callable[[], tuple[float, float]] | None,
-    settings: Settings,
-    progress: Progress,
-    checkpoint: Path | None = None,
-) -> History:
-    """Trains the network, and leaves it with the weights of its best epoch.
-
-    Args:
-        validate: Returns the validation accuracy and loss. With None, the last epoch is kept.
+@dataclass(frozen=True)
+class Epochs:
+    """
+    Attributes:
+        validate: Gives some weights' validation accuracy and loss. With None, the last epoch wins.
         checkpoint: The file to go on from, if it is there, and to write after each epoch.
     """
-    # Several steps to a call spare Python's overhead, and are traced once for all batch shapes.
-    network.steps_per_execution = max(TEXTS_PER_CALL // settings.batch_size, 2)
-    if not network.optimizer.built:
-        network.optimizer.build(network.trainable_weights)
-    variables = [*network.weights, *network.optimizer.variables]
-    state = load_state(checkpoint) if checkpoint else State()
-    if state.history:
-        progress.say(f"Resuming after epoch {len(state.history)}, from {checkpoint}.")
-    for variable, value in zip(variables, state.variables, strict=False):
-        variable.assign(value)
 
-    history, best_weights, finished = state.history, state.best_weights, state.finished
-    del state
-    while not finished:
-        started, epoch = time.perf_counter(), len(history)
-        figures, weights = _train_epoch(network, ids, targets, epoch, settings, progress)
-        if validate is not None:
-            latest = network.get_weights()
-            network.set_weights(weights)
-            figures["validation_accuracy"], figures["validation_loss"] = validate()
-            network.set_weights(latest)
-            del latest
-        _check_finite([*figures.values(), *weights], epoch, settings)
-        history.append(figures)
-        if best_epoch(history) == len(history):
-            best_weights = weights
-        finished = len(history) == settings.epochs
-        if validate is not None:
-            finished |= stalled_epochs(history, targets) >= settings.patience
-            if loss_stalled_epochs(history, targets):
-                network.optimizer.learning_rate = figures["learning_rate"] * settings.rate_drop
-        if checkpoint:
-            save_state(checkpoint, State(history, best_weights, [] if finished else variables))
-        progress.record(epoch, figures, time.perf_counter() - started)
-    network.set_weights(best_weights)
-    progress.say(f"Kept epoch {best_epoch(history)}.")
-    return history
+    trainer: Trainer
+    ids: TokenIds
+    targets: np.ndarray
+    settings: Settings
+    progress: Progress
+    validate: Callable[[list[np.ndarray]], tuple[float, float]] | None = None
+    checkpoint: Path | None = None
 
+    def run(self) -> State:
+        settings, state = self.settings, self._resume()
+        history = state.history
+        while not state.finished:
+            started, epoch = time.perf_counter(), len(history)
+            figures, weights = self.train_once(epoch)
+            if self.validate is not None:
+                # Workers must decide alike, though their machines may round otherwise.
+                [scores] = self.trainer.from_chief([self.validate(weights)])
+                figures["validation_accuracy"], figures["validation_loss"] = scores.tolist()
+            self._check_finite([*figures.values(), *weights], epoch)
+            history.append(figures)
+            if best_epoch(history) == len(history):
+                state.best_weights = weights
+            finished = len(history) == settings.epochs
+            if self.validate is not None:
+                finished |= stalled_epochs(history, self.targets) >= settings.patience
+                if loss_stalled_epochs(history, self.targets):
+                    rate = figures["learning_rate"] * settings.rate_drop
+                    self.trainer.network.optimizer.learning_rate = rate
+            state.variables = [] if finished else self.trainer.variables
+            if self.checkpoint:
+                save_state(self.checkpoint, state)
+            self.progress.record(epoch, figures, time.perf_counter() - started)
+        self.progress.say(f"Kept epoch {best_epoch(history)}.")
+        return state
 
-def _train_epoch(
-    network: Network,
-    ids: tf.RaggedTensor,
-    targets: np.ndarray,
-    epoch: int,
-    settings: Settings,
-    progress: Progress,
-) -> tuple[dict[str, float], list[np.ndarray]]:
-    """Returns the epoch's figures, and the weights that stand for it."""
-    batches = epoch_batches(ids, targets, settings.batch_size, settings.seed, epoch)
-    mean = EpochMean(len(batches), settings.snapshots)
-    watch = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda _, logs: _check_finite([logs["loss"]], epoch, settings)
-    )
-    with progress.bar(epoch, settings.epochs, len(batches)) as bar:
-        fitted = network.fit(batches, shuffle=False, verbose=0, callbacks=[bar, mean, watch])
-    loss = fitted.history.pop("loss")
-    [accuracy] = fitted.history.values()
-    rate = float(network.optimizer.learning_rate)
-    return {"loss": loss[-1], "accuracy": accuracy[-1], "learning_rate": rate}, mean.weights
+    def train_once(self, epoch: int) -> tuple[dict[str, float], list[np.ndarray]]:
+        """Returns the epoch's figures, and the weights that stand for it."""
+        settings, network = self.settings, self.trainer.network
+        batches = batch_rows(self.ids.lengths, settings.batch_size, settings.seed, epoch)
+        mean = EpochMean(network, len(batches), settings.snapshots)
+        with self.progress.bar(epoch, settings.epochs, len(batches)) as advance:
+            for done, means in self.trainer.run(self.ids, self.targets, batches):
+                self._check_finite([means], epoch)
+                mean.after(done)
+                advance(done)
+        figures = dict(zip(["loss", "accuracy"], means.tolist(), strict=True))
+        return figures | {
+            "learning_rate": float(network.optimizer.learning_rate.numpy())
+        }, mean.weights
 
+    def _resume(self) -> State:
+        """Only the chief has a checkpoint, so workers need no folder in common."""
+        state = load_state(self.checkpoint) if self.checkpoint else State()
+        share, variables = self.trainer.from_chief, self.trainer.variables
+        facts = np.frombuffer(json.dumps([state.history, state.finished]).encode(), np.uint8)
+        [size] = share([len(facts)])
+        history, finished = json.loads(share([np.resize(facts, int(size))])[0].tobytes())
+        if not history:
+            return State()
+        self.progress.say(f"Resuming after epoch {len(history)}, from {self.checkpoint}.")
+        best_weights = share(state.best_weights or self.trainer.network.weights)
+        if finished:
+            return State(history, best_weights)
+        for variable, value in zip(variables, share(state.variables or variables), strict=True):
+            variable.assign(value)
+        return State(history, best_weights, variables)
 
-def _check_finite(values: list[float | np.ndarray], epoch: int, settings: Settings) -> None:
-    if not all(np.isfinite(value).all() for value in values):
-        clipping = "" if settings.clip_norm else ", or set a clip_norm"
-        raise InputError(
-            f"The loss stopped being finite in epoch {epoch + 1}: the weights outgrew float32 at "
-            f"learning_rate={settings.learning_rate:g}. Lower the rate{clipping}."
-        )
+    def _check_finite(self, values: Sequence[Any], epoch: int) -> None:
+        if not all(np.isfinite(value).all() for value in values):
+            clipping = "" if self.settings.clip_norm else ", or set a clip_norm"
+            raise InputError(
+                f"The loss stopped being finite in epoch {epoch + 1}: the weights outgrew float32 "
+                f"at learning_rate={self.settings.learning_rate:g}. Lower the rate{clipping}."
+            )

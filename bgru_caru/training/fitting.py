@@ -2,8 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,19 +9,21 @@ import numpy as np
 import tensorflow as tf
 
 from bgru_caru.calibration import NEVER, calibrate, cross_entropy, likeliest_is_right
-from bgru_caru.config import UNKNOWN, Settings
+from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.errors import InputError
 from bgru_caru.models import build_network
-from bgru_caru.predictor import Predictor
+from bgru_caru.predictor import Predictor, new_predictor
 from bgru_caru.seeds import derive_seed
+from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import choose_vocabulary, shareable_words
+from bgru_caru.text.word_choice import ShareableWords, choose_vocabulary, count_texts
 from bgru_caru.training.checkpoints import checkpoint_file
 from bgru_caru.training.continuing import take_over
-from bgru_caru.training.epochs import run_epochs
+from bgru_caru.training.epochs import Epochs
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import History
+from bgru_caru.training.trainer import Trainer
 from bgru_caru.vectors import load_vectors, public_name
 from bgru_caru.vectors.source import canonical
 
@@ -38,58 +38,62 @@ class Fitting:
     progress: Progress
     run_dir: Path | None = None  # for the checkpoint
     earlier: Predictor | None = None  # the model to start from
+    strategy: tf.distribute.Strategy | None = None
 
     def run(self) -> tuple[Predictor, History, Path | None]:
         """Returns the checkpoint too. It is the caller who knows when it is no longer needed."""
-        predictor, ids = self._start()
-        settings, network = predictor.settings, predictor.network
         targets = self.train.targets(self.labels)
-        if settings.multi_label and self.earlier is None:
-            # Most labels are rare, and the first steps would be spent on learning only that.
-            shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
-            network.get_layer("logits").bias.assign(np.log(shares / (1 - shares)))
+        predictor, ids = self._start(targets)
+        settings, network = predictor.settings, predictor.network
         checkpoint = None
         if self.run_dir is not None:
             given = network.weights if self.earlier else network.get_layer("embedding").weights
             start = (weight.numpy() for weight in given)
             parts = self.train, self.validation
             checkpoint = checkpoint_file(self.run_dir, settings, parts, start)
-
         validate = functools.partial(self._validate, predictor) if self.validation else None
         if validate is None:
             self.progress.say("There are no validation rows, so the last epoch will be kept.")
-        history = run_epochs(network, ids, targets, validate, settings, self.progress, checkpoint)
-        self._calibrate(predictor)
-        return predictor, history, checkpoint
 
-    def _start(self) -> tuple[Predictor, tf.RaggedTensor]:
+        # A copy trains, on any devices and in any precision. The predictor stays plain.
+        sizes = len(predictor.vocabulary), len(self.labels)
+        trainer = Trainer(functools.partial(build_network, settings, *sizes), self.strategy)
+        trainer.network.set_weights(trainer.from_chief(network.get_weights()))
+        state = Epochs(trainer, ids, targets, settings, self.progress, validate, checkpoint).run()
+        network.set_weights(state.best_weights)
+        self._calibrate(predictor)
+        return predictor, state.history, checkpoint
+
+    def _start(self, targets: np.ndarray) -> tuple[Predictor, TokenIds]:
         """Returns the untrained predictor, and the training texts' ids."""
-        vocabulary, table = self._starting_words()
-        ids = vocabulary.encode_all(self.train.texts)
+        words, table = self._starting_words()
+        ids = TokenIds(Vocabulary(words, self.settings.reads_sentences), self.train.texts)
+        self.progress.say(
+            f"Vocabulary: {len(words):,} words. {ids.unknown_share:.1%} of the tokens are unknown."
+        )
         # Windows of the output layer past the longest text would never be trained.
-        longest = self.settings.max_length if self.earlier else int(ids.bounding_shape(axis=1))
+        longest = self.settings.max_length if self.earlier else int(ids.lengths.max())
         settings = dataclasses.replace(
             self.settings,
             vectors=public_name(self.settings.vectors),
             embedding_size=table.shape[1],
             max_length=min(self.settings.max_length, longest),
         )
-        unknown = np.mean(ids.flat_values.numpy() == UNKNOWN)
-        self.progress.say(
-            f"Vocabulary: {len(vocabulary):,} words. {unknown:.1%} of the tokens are unknown."
-        )
-        network = build_network(settings, len(vocabulary), len(self.labels))
-        network.get_layer("embedding").set_weights([table])
-        predictor = Predictor(settings, vocabulary, network, self.labels)
+        predictor = new_predictor(settings, words, self.labels)
+        predictor.network.get_layer("embedding").set_weights([table])
         if self.earlier:
             take_over(predictor, self.earlier)
+        elif settings.multi_label:
+            # Most labels are rare, and the first steps would be spent on learning only that.
+            shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
+            predictor.network.get_layer("logits").bias.assign(np.log(shares / (1 - shares)))
         return predictor, ids
 
-    def _starting_words(self) -> tuple[Vocabulary, np.ndarray]:
+    def _starting_words(self) -> tuple[list[str], np.ndarray]:
         """Returns the vocabulary and its vectors."""
         settings, say = self.settings, self.progress.say
-        texts = shareable_words(self.train.texts)
-        counts = Counter(itertools.chain.from_iterable(texts))
+        texts = ShareableWords(self.train.texts)
+        counts = count_texts(texts)
         if not counts:
             raise InputError(
                 "Every training text is empty. Check that texts and labels are in order."
@@ -107,17 +111,18 @@ class Fitting:
             say(
                 f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} "
                 f"training words whole, and those are {sum(covered) / counts.total():.1%} of the "
-                "tokens."
+                "uses."
             )
         kept = self.earlier.vocabulary.words[len(RESERVED) :] if self.earlier else []
-        vocabulary = choose_vocabulary(texts, vectors, settings, kept)
-        words = [""] * len(RESERVED) + vocabulary.words[len(RESERVED) :]
-        table = vectors.embed(words, derive_seed(settings.seed, "embedding"))
+        words = choose_vocabulary(counts, vectors, settings, kept)
+        spelled = [""] * len(RESERVED) + words[len(RESERVED) :]
+        table = vectors.embed(spelled, derive_seed(settings.seed, "embedding"))
         if not np.isfinite(table).all():
             raise InputError(f"{settings.vectors} has numbers that aren't finite. Get it afresh.")
-        return vocabulary, table
+        return words, table
 
-    def _validate(self, predictor: Predictor) -> tuple[float, float]:
+    def _validate(self, predictor: Predictor, weights: list[np.ndarray]) -> tuple[float, float]:
+        predictor.network.set_weights(weights)
         logits = predictor.logits(self.validation.texts)
         targets = self.validation.targets(self.labels)
         # As in training, a multi-label row's loss is the sum over the labels.

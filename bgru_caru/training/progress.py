@@ -2,13 +2,11 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import keras
 import tensorflow as tf
 from tqdm.auto import tqdm
 
@@ -27,8 +25,8 @@ class Progress:
             print(message, file=sys.stderr, flush=True)
 
     @contextmanager
-    def bar(self, epoch: int, epochs: int, steps: int) -> Iterator[keras.callbacks.Callback]:
-        """Yields a callback that moves the bar of one epoch, counted from 0."""
+    def bar(self, epoch: int, epochs: int, steps: int) -> Iterator[Callable[[int], None]]:
+        """Yields a function of the steps done, which moves the bar. Epochs count from 0."""
         # A log file can't redraw a line, so it gets few.
         seconds = 0.2 if sys.stderr.isatty() else 10
         started = time.monotonic()
@@ -41,13 +39,12 @@ class Progress:
             disable=not self.verbose,
         ) as bar:
 
-            def advance(step: int, logs: Any) -> None:
-                done = min(step + 1, steps)
+            def advance(done: int) -> None:
                 left = ((epochs - epoch) * steps - done) * (time.monotonic() - started) / done
                 bar.set_postfix_str(f"at most {tqdm.format_interval(left)} in all", refresh=False)
                 bar.update(done - bar.n)
 
-            yield keras.callbacks.LambdaCallback(on_train_batch_end=advance)
+            yield advance
 
     def record(self, epoch: int, figures: dict[str, float], seconds: float) -> None:
         self.say(

@@ -1,6 +1,6 @@
 """The sources of word vectors, by the names that `--vectors` takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from bgru_caru.vectors import files, glove, word2vec
 from bgru_caru.vectors.source import Vectors
 
 
-def load_vectors(settings: Settings, texts: Sequence[list[str]], data_dir: Path) -> Vectors:
+def load_vectors(settings: Settings, texts: Iterable[list[str]], data_dir: Path) -> Vectors:
     """`texts` are the training texts' words, which only `word2vec` reads."""
     name, size = settings.vectors, settings.embedding_size
     if name == "none":

@@ -1,7 +1,8 @@
 """Vectors learned from the training texts themselves."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,19 +15,37 @@ _LONGEST = 10_000
 _TOKENS_TO_SEE, _FEWEST_EPOCHS, _MOST_EPOCHS = 4_000_000, 5, 20
 
 
-def learn_vectors(texts: Sequence[list[str]], size: int, seed: int) -> Vectors:
+@dataclass(frozen=True)
+class _Sentences:
+    """gensim goes through them once for each epoch."""
+
+    texts: Iterable[list[str]]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for text in self.texts:
+            yield from (text[i : i + _LONGEST] for i in range(0, len(text), _LONGEST))
+
+
+def learn_vectors(texts: Iterable[list[str]], size: int, seed: int) -> Vectors:
+    digest, tokens = hashlib.sha256(), 0
+    for text in texts:
+        digest.update(f"{' '.join(text)}\n".encode())
+        tokens += len(text)
+
     def build() -> Table:
         from gensim.models import Word2Vec
 
-        parts = [text[i : i + _LONGEST] for text in texts for i in range(0, len(text), _LONGEST)]
-        epochs = np.clip(_TOKENS_TO_SEE // sum(map(len, parts)), _FEWEST_EPOCHS, _MOST_EPOCHS)
+        epochs = int(np.clip(_TOKENS_TO_SEE // tokens, _FEWEST_EPOCHS, _MOST_EPOCHS))
         # Several workers would race, and the seed would not repeat the run.
         learned = Word2Vec(
-            parts, vector_size=size, sg=1, min_count=1, epochs=int(epochs), workers=1, seed=seed
+            _Sentences(texts),
+            vector_size=size,
+            sg=1,
+            min_count=1,
+            epochs=epochs,
+            workers=1,
+            seed=seed,
         ).wv
         return learned.index_to_key, learned.vectors - learned.vectors.mean(axis=0)
 
-    digest = hashlib.sha256()
-    for text in texts:
-        digest.update(f"{' '.join(text)}\n".encode())
     return Vectors(*cached(["word2vec", digest.hexdigest(), size, seed], build), public=False)

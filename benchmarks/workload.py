@@ -1,0 +1,55 @@
+"""The rows and the network that all contenders in a race get."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bgru_caru.config import SENTENCE_END, Settings
+
+
+@dataclass(frozen=True)
+class Workload:
+    settings: Settings
+    words: list[str]
+    labels: list[str]
+    texts: list[str]
+    ids: list[np.ndarray]
+    targets: np.ndarray
+
+    def operations(self, training: bool) -> float:
+        """The matmuls' FLOP for all texts, as the equations have them. Training has thrice."""
+        settings, classes = self.settings, len(self.labels)
+        units, size = settings.units, settings.embedding_size
+        if settings.reads_sentences:
+            sentences = [sentence for ids in self.ids for sentence in self.sentences(ids)]
+            each_token = 2 * units * (size + (2 * settings.layers - 1) * units)
+            each_sentence = 3 * units**2 + units * settings.features
+            products = sum(map(len, sentences)) * each_token + len(sentences) * each_sentence
+            products += len(self.ids) * settings.features * classes
+        else:
+            each_token = 6 * units * (size + units) + units**2 + units * classes // 9
+            products = sum(map(len, self.ids)) * each_token
+        return 2.0 * products * (3 if training else 1)
+
+    def sentences(self, ids: np.ndarray) -> list[np.ndarray]:
+        most = self.settings.max_length
+        parts = (
+            part[part != SENTENCE_END]
+            for part in np.split(ids, np.flatnonzero(ids == SENTENCE_END))
+        )
+        return [part[start : start + most] for part in parts for start in range(0, len(part), most)]
+
+    def sorted_batches(self) -> list[np.ndarray]:
+        """Rows of nearly one length, which is the best case for a peer that pads."""
+        order, size = np.argsort(list(map(len, self.ids)), kind="stable"), self.settings.batch_size
+        return np.split(order, range(size, len(order), size))
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        return pad([self.ids[row] for row in rows])
+
+
+def pad(rows: list[np.ndarray]) -> np.ndarray:
+    ids = np.zeros((len(rows), max(1, *map(len, rows))), np.int64)
+    for padded, row in zip(ids, rows, strict=True):
+        padded[: len(row)] = row
+    return ids
