@@ -19,13 +19,9 @@ BGRU_CARU = [sys.executable, "-m", "bgru_caru"]
 
 
 def one_line(work: Workload, rounds: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        apart(ours.export, work, Path(folder))
-        commands = [
-            [sys.executable, "-c", "import keras"],
-            [*BGRU_CARU, "predict", "--model_dir", folder],
-        ]
-        times = [[_run(each, "not bad at all\n")[0] for each in commands] for _ in range(rounds)]
+    predict = [*BGRU_CARU, "predict", f"--model_dir={work.export}"]
+    commands = [[sys.executable, "-c", "import keras"], predict]
+    times = [[_run(each, "not bad at all\n")[0] for each in commands] for _ in range(rounds)]
     peer, own = map(statistics.median, zip(*times, strict=True))
     ratios = sorted(own / peer for peer, own in times)
     print(
@@ -37,11 +33,10 @@ def one_line(work: Workload, rounds: int) -> None:
 def long_file(work: Workload, rows: int) -> None:
     """The bare model is the SavedModel on texts in memory, timed before and after."""
     with tempfile.TemporaryDirectory() as name:
-        folder, source = Path(name, "model"), Path(name, "in.csv")
-        apart(ours.export, work, folder)
+        source = Path(name, "in.csv")
         _write(source, ["id", "text"], zip(range(rows), itertools.cycle(work.texts)))
         before = apart(_bare_rate, work)
-        flags = [f"--model_dir={folder}", f"--input={source}", f"--output={name}/out.csv"]
+        flags = [f"--model_dir={work.export}", f"--input={source}", f"--output={name}/out.csv"]
         seconds, gib = _run([*BGRU_CARU, "predict", *flags])
         bare = max(before, apart(_bare_rate, work))
     print(

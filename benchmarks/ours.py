@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-import tempfile
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import bgru_caru
 from benchmarks.workload import Workload
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.config import Settings
@@ -17,9 +18,11 @@ from bgru_caru.datasets.source import Source
 Round = Callable[[], object]
 
 
-def make_workload(source: Source, model: str, texts: int, batch_size: int) -> Workload:
+def make_workload(source: Source, model: str, texts: int, export: Path) -> Workload:
     """A seeded sample of the rows, with a vocabulary of all rows' words. Weights are untrained."""
     start_tensorflow()
+    from bgru_caru.export.saved_model import write_export
+    from bgru_caru.predictor import new_predictor
     from bgru_caru.text.vocabulary import RESERVED, Vocabulary
     from bgru_caru.text.word_choice import count_texts, each_text_words
 
@@ -30,18 +33,15 @@ def make_workload(source: Source, model: str, texts: int, batch_size: int) -> Wo
     chosen = [data.texts[row] for row in rows]
     flat, lengths = Vocabulary(words, own.reads_sentences).encode(chosen)
     longest = min(int(np.max(lengths)), own.max_length)
-    settings = Settings.of(model, max_length=longest, batch_size=batch_size)
+    settings = Settings.of(model, max_length=longest)
     ids = np.split(flat.numpy(), np.cumsum(lengths)[:-1])
-    return Workload(settings, words, labels, chosen, ids, data.targets(labels)[rows])
+    facts = {"classes": labels, "text_columns": []}
+    write_export(new_predictor(settings, words, labels), facts, export)
+    return Workload(settings, words, labels, chosen, ids, data.targets(labels)[rows], export)
 
 
-def command_epoch(work: Workload) -> Round:
-    """The commands set TensorFlow's threads. Everyone else gets its defaults."""
-    start_tensorflow(bidirectional=not work.settings.reads_sentences)
-    return classifier_epoch(work)
-
-
-def classifier_epoch(work: Workload) -> Round:
+def epoch(work: Workload) -> Round:
+    """What `train.py` and `TextClassifier.fit` both run."""
     start_tensorflow()
     from bgru_caru.models import build_network
     from bgru_caru.text.token_ids import TokenIds
@@ -60,50 +60,49 @@ def classifier_epoch(work: Workload) -> Round:
 
 
 def model_fit(work: Workload) -> Round:
-    network, ids = _predictor(work).network, work.padded(np.arange(len(work.ids)))
+    network, ids = _built(work), work.padded(np.arange(len(work.ids)))
     return lambda: network.fit(ids, work.targets, work.settings.batch_size, verbose=0)
 
 
 def model_predict(work: Workload) -> Round:
-    network, ids = _predictor(work).network, work.padded(np.arange(len(work.ids)))
+    network, ids = _built(work), work.padded(np.arange(len(work.ids)))
     if work.settings.batch_size == 1:
         return lambda: [network.predict_on_batch(row[None]) for row in work.ids]
     return lambda: network.predict(ids, work.settings.batch_size, verbose=0)
 
 
 def predict_proba(work: Workload) -> Round:
-    predictor = _predictor(work)
-    from bgru_caru import TextClassifier
-
-    classifier = TextClassifier()._take(predictor, {"classes": work.labels}, None)
+    classifier = bgru_caru.load(work.export)
     batches = _in_file_order(work) if work.settings.batch_size == 1 else [work.texts]
     return lambda: [classifier.predict_proba(batch) for batch in batches]
 
 
 def saved_model(work: Workload) -> Round:
-    with tempfile.TemporaryDirectory() as folder:
-        export(work, Path(folder))
-        import tensorflow as tf
+    """In a session, as Serving runs it, one request at a time."""
+    import tensorflow as tf
 
-        model, batches = tf.saved_model.load(folder), _in_file_order(work)
-    return lambda: [
-        model.signatures["serving_default"](tf.constant(batch))["label"].numpy()
-        for batch in batches
-    ]
-
-
-def export(work: Workload, folder: Path) -> None:
-    predictor = _predictor(work)
-    from bgru_caru.export.saved_model import write_export
-
-    write_export(predictor, {"classes": work.labels, "text_columns": []}, folder)
+    with tf.Graph().as_default():
+        session = tf.compat.v1.Session()
+        graph = tf.compat.v1.saved_model.load(session, ["serve"], str(work.export))
+    signature = graph.signature_def["serving_default"]
+    outputs = {name: output.name for name, output in signature.outputs.items()}
+    serve = session.make_callable(outputs, [signature.inputs["text"].name])
+    batches = _in_file_order(work)
+    return lambda: list(map(serve, batches))
 
 
-def _predictor(work: Workload) -> Any:
-    start_tensorflow()
-    from bgru_caru.predictor import new_predictor
+def matmul_peak() -> float:
+    """Float32 FLOP a second in a large product. NumPy's and PyTorch's are no faster."""
+    import tensorflow as tf
 
-    return new_predictor(work.settings, work.words, work.labels)
+    matrix = tf.ones((2048, 2048))
+    seconds = min(timeit.repeat(lambda: (matrix @ matrix).numpy(), number=1, repeat=15))
+    return 2 * 2048**3 / seconds
+
+
+def _built(work: Workload) -> Any:
+    sizes = {"vocabulary_size": len(work.words), "num_classes": len(work.labels)}
+    return bgru_caru.build_model(work.settings.model, max_length=work.settings.max_length, **sizes)
 
 
 def _in_file_order(work: Workload) -> list[list[str]]:

@@ -6,18 +6,19 @@
 
 import dataclasses
 import math
+import tempfile
+from pathlib import Path
 
 from absl import app, flags
 
 from benchmarks import commands, ours
-from benchmarks.timing import Contender, apart, matmul_peak, race
+from benchmarks.timing import Contender, apart, race
 from benchmarks.workload import Workload
 from bgru_caru.datasets.source import Source
 
 TRAINING = [
     Contender("PyTorch", "peers.torch_train", peer=True),
-    Contender("train.py", "ours.command_epoch"),
-    Contender("TextClassifier.fit", "ours.classifier_epoch"),
+    Contender("train.py and TextClassifier", "ours.epoch"),
     Contender("model.fit, padded arrays", "ours.model_fit"),
 ]
 TORCH = Contender("PyTorch, ready ids", "peers.torch_predict", peer=True)
@@ -37,9 +38,9 @@ RACES = ["train", "bulk", "single", "distilbert", "startup", "file", "scale"]
 _TOKENS_IN_A_ROUND = 25_000
 
 
-def run_case(model: str, dataset: str, peak: float) -> None:
+def run_case(model: str, dataset: str, peak: float, export: Path) -> None:
     options = flags.FLAGS
-    pool: Workload = apart(ours.make_workload, Source(dataset), model, 20_000, 512)
+    pool: Workload = apart(ours.make_workload, Source(dataset), model, 20_000, export)
     documents = pool.settings.reads_sentences
     tokens = options.size * _TOKENS_IN_A_ROUND * (4 if documents else 1)
     texts = math.ceil(tokens * len(pool.ids) / sum(map(len, pool.ids)))
@@ -80,11 +81,12 @@ def run_case(model: str, dataset: str, peak: float) -> None:
 def main(_: list[str]) -> None:
     if unknown := set(flags.FLAGS.races) - set(RACES):
         raise app.UsageError(f"Unknown races {sorted(unknown)}. Choose from {RACES}.")
-    peak = apart(matmul_peak)
+    peak = apart(ours.matmul_peak)
     print(f"The float32 matmul peak is {peak / 1e9:.0f} GFLOPS.")
     for case in flags.FLAGS.cases:
         model, _colon, dataset = case.partition(":")
-        run_case(model, dataset, peak)
+        with tempfile.TemporaryDirectory() as folder:
+            run_case(model, dataset, peak, Path(folder))
 
 
 if __name__ == "__main__":

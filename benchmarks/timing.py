@@ -2,10 +2,11 @@
 
 import importlib
 import multiprocessing
+import os
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,23 +66,22 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return worker.apply(function, arguments)
 
 
-def matmul_peak() -> float:
-    """Float32 FLOP a second, at the best of several large products."""
-    matrix, seconds = np.ones((2048, 2048), np.float32), []
-    for _ in range(12):
-        started = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - started)
-    return 2 * 2048**3 / min(seconds)
-
-
 def peak_gib() -> float:
     # `getrusage` would count the parent's memory too.
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 2**20
 
 
-def _process() -> Any:
-    return multiprocessing.get_context("spawn").Pool(1)
+@contextmanager
+def _process() -> Iterator[Any]:
+    with multiprocessing.get_context("spawn").Pool(1, _quieten) as pool:
+        yield pool
+        pool.close()
+        pool.join()
+
+
+def _quieten() -> None:
+    """A contender's error comes back as an exception. What it writes is only start-up noise."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _set_up(contender: Contender, work: Workload) -> None:

@@ -1,6 +1,7 @@
 """The rows and the network that all contenders in a race get."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ class Workload:
     texts: list[str]
     ids: list[np.ndarray]
     targets: np.ndarray
+    export: Path  # of the same network
 
     def operations(self, training: bool) -> float:
         """The matmuls' FLOP for all texts, as the equations have them. Training has thrice."""

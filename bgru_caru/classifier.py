@@ -27,6 +27,7 @@ from bgru_caru.files import AnyPath, check_writable, data_folder
 from bgru_caru.inputs import as_examples, as_labels, as_texts, is_indicator
 from bgru_caru.metrics import Scores
 from bgru_caru.models.on_strings import on_strings
+from bgru_caru.models.threads import share_cores
 from bgru_caru.predictor import Predictor
 from bgru_caru.records import Record, default_run_dir, find_record
 from bgru_caru.reports.explanation import Explanation
@@ -105,6 +106,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
         For multi-label data, give each text a list of labels, or give a table of 0 and 1.
         """
+        share_cores()
         earlier = None if self.init_from is None else load(self.init_from, self.run_dir)
         texts = as_texts(texts)
         rows, classes = as_labels(labels, len(texts))

@@ -1,6 +1,9 @@
 """The one path from raw strings to answers. Validation, `predict` and the export all run it."""
 
-from collections.abc import Sequence
+import itertools
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -108,13 +111,13 @@ class Predictor:
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """Before calibration."""
-        return np.concatenate([self._read(chunk)[0] for chunk in chunks(texts)])
+        return np.concatenate([logits for logits, _ in _in_two_streams(self._read, texts)])
 
     def answer(self, texts: Sequence[str]) -> Answers:
         names = ["probabilities"]
         names += ["confident"] * (self.calibration.abstain_below is not None)
         names += ["chosen"] * self.settings.multi_label
-        parts = [[served[name] for name in names] for served in map(self.serve, chunks(texts))]
+        parts = [[served[name] for name in names] for served in _in_two_streams(self.serve, texts)]
         found = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         return Answers(
             self.labels, found["probabilities"], found.get("confident"), found.get("chosen")
@@ -151,6 +154,23 @@ def within_limits(text: Tensor, request_bytes: int) -> Tensor:
     ]
     with tf.control_dependencies(checks):
         return tf.identity(text)
+
+
+def _in_two_streams(function: Any, texts: Sequence[str]) -> Iterator[Any]:
+    """Each chunk's result, in order. While one is in a loop of small ops, another has the cores."""
+    waiting = chunks(texts)
+    first, second = next(waiting), next(waiting, None)
+    if second is None:
+        yield function(first)
+        return
+    function.get_concrete_function()  # Traced here, and not by both threads at once.
+    with ThreadPoolExecutor(2) as pool:
+        running: deque[Future[Any]] = deque()
+        for chunk in itertools.chain([first, second], waiting):
+            running.append(pool.submit(function, chunk))
+            if len(running) > 2:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)
 
 
 def _rebuild(*parts: Any) -> Predictor:

@@ -133,3 +133,14 @@ def test_fit_takes_class_weights_and_callbacks():
     fitted = model.fit(ids, targets, class_weight=weights, epochs=300, callbacks=[stop], verbose=0)
     assert len(fitted.epoch) < 300
     np.testing.assert_allclose(model(ids)[0], [0.6, 0.3, 0.1], atol=0.05)
+
+
+def test_fit_on_arrays_sees_each_row_once_an_epoch_and_validates_on_the_last():
+    model = randomize(tiny(dropout=0, learning_rate=0))
+    random = np.random.default_rng(0)
+    ids, targets, weights = random.integers(0, 9, (50, 6)), np.arange(50) % 3, random.random(50)
+    options = {"epochs": 2, "validation_split": 0.2, "verbose": 0, "sample_weight": weights}
+    history = model.fit(ids, targets, 7, **options).history
+    for name, rows in [("loss", slice(40)), ("val_loss", slice(40, 50))]:
+        loss, _ = model.evaluate(ids[rows], targets[rows], 50, 0, weights[rows])
+        assert history[name] == pytest.approx([loss, loss], rel=1e-5)

@@ -9,7 +9,7 @@ from bgru_caru.datasets import store
 from bgru_caru.datasets.source import Source
 from bgru_caru.datasets.splits import split
 from bgru_caru.export.compact import decode, encode
-from bgru_caru.training.batches import batch_rows
+from bgru_caru.models.batching import batch_rows
 from tests.helpers import LEARNING, TINY, TINY_FLAGS, command, toy_examples, write_csv
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from bgru_caru import InputError, TextClassifier
+from bgru_caru.models.batching import batch_rows
 from bgru_caru.training.averaging import EpochMean
-from bgru_caru.training.batches import batch_rows
 from bgru_caru.training.stopping import best_epoch, stalled_epochs
 from tests.helpers import TINY, toy_examples
 

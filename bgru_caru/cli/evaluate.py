@@ -7,7 +7,7 @@ from pathlib import Path
 from absl import flags
 
 from bgru_caru.cli import options as cli
-from bgru_caru.cli.startup import start_for
+from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.cli.terminal import format_scores, say, show
 from bgru_caru.datasets import is_named
 from bgru_caru.jobs.held_out import HeldOut, held_out_rows
@@ -45,7 +45,7 @@ def score_versions(
         data_dir=options.data_dir,
     )
     say(*rows.notes, f"Scoring {' and '.join(map(str, versions))} on {rows.name}.")
-    start_for(*versions)
+    start_tensorflow()
     from bgru_caru.export.saved_model import read_export
 
     return rows, [read_export(version).score(rows.examples) for version in versions]

@@ -11,7 +11,7 @@ from absl import flags
 from bgru_caru import limits
 from bgru_caru.cli import options as cli
 from bgru_caru.cli.predict import define_input, open_input
-from bgru_caru.cli.startup import start_for
+from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.cli.terminal import printable, say, show
 from bgru_caru.files import whole_file
 from bgru_caru.jobs.labelling import check_output
@@ -47,7 +47,7 @@ def run(options: flags.FlagValues, *given: str) -> None:
             limits.check_size(text, source.table.where(row), limits.EXPLAINED_BYTES)
             texts.append(text)
         say(*source.table.skipped_notes())
-    start_for(version)
+    start_tensorflow()
     from bgru_caru.classifier import load
 
     explanations = load(version).explain(texts, options.label)

@@ -8,7 +8,7 @@ from absl import flags
 from tqdm import tqdm
 
 from bgru_caru.cli import options as cli
-from bgru_caru.cli.startup import start_for
+from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.cli.terminal import say
 from bgru_caru.export.versions import read_metadata
 from bgru_caru.jobs.labelling import SUFFIXES, Labelled, Texts, check_output, open_texts
@@ -44,7 +44,7 @@ def run(options: flags.FlagValues) -> None:
     if output is not None:
         check_output(output, cli.path_flag(options, "input"), SUFFIXES)
     texts = open_input(options, version)
-    start_for(version)
+    start_tensorflow()
     from bgru_caru.export.saved_model import read_export
 
     predictor = read_export(version)

@@ -5,15 +5,12 @@ import logging
 import os
 import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 
-from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
-from bgru_caru.export.versions import read_metadata
 
 
-def start_tensorflow(bidirectional: bool = False, distribute: str | None = None) -> tuple[str, Any]:
+def start_tensorflow(distribute: str | None = None) -> tuple[str, Any]:
     """Imports TensorFlow without its noise. Returns the devices in words, and any strategy."""
     if distribute == "workers":
         _check_cluster()
@@ -30,9 +27,9 @@ def start_tensorflow(bidirectional: bool = False, distribute: str | None = None)
         try:
             import tensorflow as tf
 
-            # The two directions' loops run side by side, so each op gets half of the cores.
-            if bidirectional and "TF_NUM_INTRAOP_THREADS" not in os.environ:
-                tf.config.threading.set_intra_op_parallelism_threads(max(_cores() // 2, 1))
+            from bgru_caru.models.threads import share_cores
+
+            share_cores()
             tf.get_logger().setLevel(logging.ERROR)
             # Workers must meet before anything else starts the runtime.
             strategies = {
@@ -57,15 +54,3 @@ def _check_cluster() -> None:
             "--distribute=workers needs TF_CONFIG to name the workers and this one, as in "
             '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}.'
         ) from error
-
-
-def start_for(*versions: Path) -> None:
-    """Starts TensorFlow as suits these exports."""
-    models = [Settings(**read_metadata(version)["settings"]) for version in versions]
-    start_tensorflow(bidirectional=not any(settings.reads_sentences for settings in models))
-
-
-def _cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -60,7 +60,7 @@ def run(options: flags.FlagValues) -> int:
         **{name: cli.path_flag(options, name) for name in ("init_from", "export_dir", "run_dir")},
     )
     say(*plan.data.notes)
-    device, strategy = start_tensorflow(not plan.settings.reads_sentences, options.distribute)
+    device, strategy = start_tensorflow(options.distribute)
     from bgru_caru.jobs.training import train_and_export
 
     say(f"{plan.settings.model} on {plan.source.dataset}, using the {device}.")

@@ -15,6 +15,9 @@ from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.cell import RecurrentCell, States
 from bgru_caru.layers.layout import Layout
 
+# For one short text, a turn of TensorFlow's loop costs as much as the step in it.
+_STEPS_IN_A_TURN = 3
+
 
 @dataclass(frozen=True)
 class _Trail:
@@ -59,7 +62,7 @@ def run_packed(
 
     @tf.custom_gradient
     def recur(projected: Tensor, *kernels: Tensor) -> tuple[Tensor, Callable[..., Any]]:
-        hidden, kept = _forward(cell, projected, kernels, tf.range(tf.size(rows)), sizes, keep=True)
+        hidden, kept = _forward(cell, projected, kernels, None, sizes, keep=True)
         trail = _Trail(kept[0], kept[1 : -len(kernels)], kept[-len(kernels) :])
 
         def gradient(upstream: Tensor) -> list[Tensor]:
@@ -80,13 +83,22 @@ def _forward(
     sizes: Tensor,
     keep: bool,
 ) -> tuple[Tensor, list[tf.TensorArray]]:
-    """Returns the hidden states in the order of the steps, and with `keep` the trail's arrays."""
-    step_rows = _split(rows, sizes)
+    """Returns the hidden states in the order of the steps, and with `keep` the trail's arrays.
+
+    `rows` are the places in `projected` of the steps' inputs, or None if those are in order.
+    """
+    steps_in_a_turn = 1 if keep else _STEPS_IN_A_TURN
+    sizes = tf.pad(sizes, [[0, -tf.size(sizes) % steps_in_a_turn]])
+    step_rows = _by_step(projected if rows is None else rows, sizes)
 
     def body(t: Tensor, states: States, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
-        rows = step_rows.read(t)
-        x = tf.gather(projected, rows)
-        states = tuple(_first_rows(state, tf.shape(rows)) for state in states)
+        if rows is None:
+            x = step_rows(t)
+            running = tf.shape(x)[:1]
+        else:
+            places = step_rows(t)
+            x, running = tf.gather(projected, places), tf.shape(places)
+        states = tuple(_first_rows(state, running) for state in states)
         results: dict[int, Tensor] = {}
 
         def product(index: int) -> Callable[[Tensor], Tensor]:
@@ -98,13 +110,18 @@ def _forward(
             values += [x, *states, *(results[i] for i in range(len(kernels)))]
         return t + 1, tuple(following), _write(arrays, t, values)
 
+    def turn(*carried: Any) -> tuple[Any, ...]:
+        for _ in range(steps_in_a_turn):
+            carried = body(*carried)
+        return carried
+
     widths = [cell.state_size[0]]
     if keep:
         widths += [projected.shape[1], *cell.state_size, *(kernel.shape[1] for kernel in kernels)]
     count = tf.size(sizes)
     _, _, (hidden, *kept) = _loop(
         lambda t, *_: t < count,
-        body,
+        turn,
         tf.constant(0),
         _zeros(sizes[0], cell.state_size, projected.dtype),
         _arrays(count, widths, projected.dtype),
@@ -120,13 +137,13 @@ def _backward(
     Each step is differentiated from the cell's own equations, with its products replayed from the
     trail. A kernel's gradient is one large matmul at the end, not a small one at each step.
     """
-    step_upstream = _split(upstream, sizes)
+    step_upstream = _by_step(upstream, sizes)
     transposed = [tf.transpose(kernel) for kernel in kernels]
 
     def body(t: Tensor, d_states: States, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
         x = trail.projected.read(t)
         states = tuple(array.read(t) for array in trail.states)
-        d_hidden = step_upstream.read(t)
+        d_hidden = step_upstream(t)
         d_following = [_more_rows(d_state, tf.shape(x)[0]) for d_state in d_states]
         d_following[0] += d_hidden
         seen: dict[int, tuple[Tensor, Tensor]] = {}
@@ -203,8 +220,14 @@ def _arrays(count: Tensor, widths: Sequence[int], dtype: tf.DType) -> list[tf.Te
     return [_array(count, [width], dtype) for width in widths]
 
 
-def _split(values: Tensor, sizes: Tensor) -> tf.TensorArray:
-    return _array(tf.size(sizes), values.shape[1:], values.dtype).split(values, sizes)
+def _by_step(values: Tensor, sizes: Tensor) -> Callable[[Tensor], Tensor]:
+    """A function of the step, to its rows of the values."""
+    if values.shape.rank == 1:
+        return _array(tf.size(sizes), [], values.dtype).split(values, sizes).read
+    # Whole rows can be sliced without a copy.
+    ends = tf.cumsum(sizes)[:, None]
+    starts, shape = ends - sizes[:, None], [None, values.shape[1]]
+    return lambda t: tf.ensure_shape(tf.strided_slice(values, starts[t], ends[t]), shape)
 
 
 def _write(arrays: list[tf.TensorArray], t: Tensor, values: list[Tensor]) -> list[tf.TensorArray]:

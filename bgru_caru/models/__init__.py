@@ -16,6 +16,7 @@ from bgru_caru.models.adadelta import Adadelta
 from bgru_caru.models.multi_label import likeliest_accuracy, summed_binary_crossentropy
 from bgru_caru.models.network import Network
 from bgru_caru.models.parts import Parts
+from bgru_caru.models.threads import share_cores
 from bgru_caru.text.reader import ReadText
 
 __all__ = ["Adadelta", "Network", "build_model", "build_network"]
@@ -40,6 +41,7 @@ def build_model(
     Args:
         **settings: Fields of `bgru_caru.config.Settings` that shape the network or its optimiser.
     """
+    share_cores()
     return build_network(Settings.of(model, **settings), vocabulary_size, num_classes)
 
 

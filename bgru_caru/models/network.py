@@ -1,13 +1,17 @@
 """The Keras model that every builder returns."""
 
+import inspect
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
+from bgru_caru.layers import BidirectionalTextUnitGRU
 from bgru_caru.layers.base import Tensor, serializable
 from bgru_caru.layers.compiled_recurrence import compiling
 from bgru_caru.models.adadelta import Adadelta, sum_repeated_rows
+from bgru_caru.models.batching import array_batches
 from bgru_caru.models.gradient_registry import gradients_owned_by
 
 
@@ -28,6 +32,32 @@ class Network(keras.Model):
         logits = self.get_layer("probabilities").input
         return keras.Model(self.get_layer("pack").output, logits, name=self.name)
 
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        """Keras's. It shuffles NumPy arrays of ids into batches of similar length."""
+        bound = inspect.signature(super().fit).bind(*args, **kwargs)
+        bound.apply_defaults()
+        given = dict(bound.arguments)
+        arrays = [given[name] for name in ("x", "y", "sample_weight") if given[name] is not None]
+        if (
+            given["shuffle"] is not True
+            or len(arrays) < 2
+            or not all(
+                isinstance(each, np.ndarray) and each.dtype.kind in "biuf" for each in arrays
+            )
+            or {len(each) for each in arrays} != {len(arrays[0])}
+        ):
+            return super().fit(**given)
+        if given["validation_split"] and given["validation_data"] is None:
+            end = int(len(arrays[0]) * (1 - given["validation_split"]))
+            given["validation_data"] = tuple(each[end:] for each in arrays)
+            arrays = [each[:end] for each in arrays]
+        size = given["batch_size"] or 32
+        seed = self.get_layer("output_dropout").seed
+        given |= {"y": None, "sample_weight": None, "batch_size": None, "shuffle": False}
+        given["x"] = array_batches(arrays, size, seed, int(self.optimizer.iterations.numpy()))
+        given["validation_batch_size"] = given["validation_batch_size"] or size
+        return super().fit(**given | {"validation_split": 0})
+
     def train_step(self, data: Any) -> dict[str, Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         loss, predictions = self.learn(x, y, sample_weight)
@@ -42,7 +72,7 @@ class Network(keras.Model):
         self._seed_layers()
         with gradients_owned_by(self), compiling(bool(xla)):
             with tf.GradientTape() as tape:
-                predictions = self(x, training=True)
+                predictions = self(x, training=True) if xla else self._side_by_side(x)
                 loss = self.compute_loss(x, y, predictions, sample_weight, training=True)
                 scaled_loss = self.optimizer.scale_loss(loss)
             gradients = tape.gradient(scaled_loss, self.trainable_weights)
@@ -50,6 +80,20 @@ class Network(keras.Model):
             gradients = list(map(sum_repeated_rows, gradients))
         self.optimizer.apply(gradients, self.trainable_weights)
         return loss, predictions
+
+    def _side_by_side(self, x: Tensor) -> Tensor:
+        """Runs the batch's halves as separate streams, unless the network has two already.
+
+        A recurrence's ops are too small to share between cores, but two loops can have one each.
+        """
+        if any(isinstance(layer, BidirectionalTextUnitGRU) for layer in self.layers):
+            return self(x, training=True)
+        output = self.get_layer("probabilities")
+        to_logits = keras.Model(self.input, output.input)
+        half = (tf.shape(x)[0] + 1) // 2
+        return output(
+            tf.concat([to_logits(part, training=True) for part in (x[:half], x[half:])], 0)
+        )
 
     def _seed_layers(self) -> None:
         """Makes all random draws a function of the seed, the replica and the step."""

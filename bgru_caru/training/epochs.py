@@ -11,9 +11,9 @@ import numpy as np
 
 from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
+from bgru_caru.models.batching import batch_rows
 from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.training.averaging import EpochMean
-from bgru_caru.training.batches import batch_rows
 from bgru_caru.training.checkpoints import State, load_state, save_state
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import best_epoch, loss_stalled_epochs, stalled_epochs

@@ -1,0 +1,54 @@
+"""Batches of similar length, which depend only on the seed and the epoch."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from bgru_caru.config import PADDING
+from bgru_caru.layers.base import Tensor
+
+# A batch takes as many recurrent steps as its longest text has tokens, so texts are sorted by
+# length, but only within pools of this many batches, which keeps the batches varied.
+POOL_BATCHES = 20
+
+
+def batch_rows(lengths: np.ndarray, batch_size: int, seed: int, epoch: int) -> list[np.ndarray]:
+    """Deals every row into one batch. All rows are shuffled, however the file was sorted."""
+    random = np.random.default_rng([seed, epoch])
+    rows = random.permutation(len(lengths))
+    pools = np.arange(len(rows)) // (batch_size * POOL_BATCHES)
+    rows = rows[np.lexsort((lengths[rows], pools))]
+    batches = np.split(rows, range(batch_size, len(rows), batch_size))
+    return [batches[i] for i in random.permutation(len(batches))]
+
+
+def array_batches(
+    arrays: Sequence[np.ndarray], batch_size: int, seed: int, epoch: int
+) -> tf.data.Dataset:
+    """Batches of padded ids, and of the arrays that go with them. Each pass is the next epoch."""
+    lengths = np.count_nonzero(arrays[0] != PADDING, axis=1)
+    batches: list[np.ndarray] = []
+
+    def read(number: int) -> list[np.ndarray]:
+        nonlocal batches, epoch
+        if number == 0:
+            batches, epoch = batch_rows(lengths, batch_size, seed, epoch), epoch + 1
+        return [array[batches[number]] for array in arrays]
+
+    specs = [tf.TensorSpec([None, *array.shape[1:]], array.dtype) for array in arrays]
+    return read_in_turn(read, -(-len(lengths) // batch_size), specs)
+
+
+def read_in_turn(
+    read: Callable[[int], Sequence[np.ndarray]], count: int, specs: Sequence[tf.TensorSpec]
+) -> tf.data.Dataset:
+    """`from_generator` would make the process give up freed memory at once, which is slow."""
+
+    def element(number: Tensor) -> tuple[Tensor, ...]:
+        tensors = tf.numpy_function(read, [number], [spec.dtype for spec in specs])
+        return tuple(map(tf.ensure_shape, tensors, (spec.shape for spec in specs)))
+
+    options = tf.data.Options()
+    options.autotune.enabled = False  # An epoch's end would wait seconds for its thread to wake up.
+    return tf.data.Dataset.range(count).map(element).prefetch(8).with_options(options)
