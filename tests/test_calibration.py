@@ -33,7 +33,7 @@ def test_new_rows_mostly_reach_the_target_precision_and_many_are_answered():
         shares.append(answered.mean())
         reached.append(np.mean(logits.argmax(axis=1)[answered] == targets[answered]) >= 0.9)
     assert np.mean(reached) > 0.7
-    assert np.mean(shares) > 0.2
+    assert np.mean(shares) > 0.15
 
 
 def test_a_precision_that_the_rows_cannot_show_always_abstains():

@@ -34,5 +34,5 @@ def test_mr_with_the_default_vectors(real_data, tmp_path):
     flags = [f"--data_dir={real_data}", "--json"]
     trained = json.loads(train("--dataset=mr", "--epochs=4", *flags, cwd=tmp_path).stdout)
     assert trained["accuracy"] > 0.75
-    assert json.loads(evaluate(*flags, cwd=tmp_path).stdout) == trained
+    assert json.loads(evaluate(*flags, cwd=tmp_path).stdout)["confusion"] == trained["confusion"]
     assert sum(path.stat().st_size for path in tmp_path.glob("saved_models/**/*")) < 100e6

@@ -72,7 +72,7 @@ def test_the_compiled_recurrence_takes_the_same_steps(model):
     weights = []
     for xla in ("off", "on"):
         network = build_model(
-            model, vocabulary_size=9, num_classes=2, units=4, embedding_size=4, xla=xla
+            model, vocabulary_size=9, num_classes=2, units=4, embedding_size=4, xla=xla, dropout=0
         )
         step = tf.function(network.learn).get_concrete_function(tf.constant(ids), ids[:, 0] % 2)
         assert ("_XlaMustCompile" in str(step.graph.as_graph_def())) == (xla == "on")

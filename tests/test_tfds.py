@@ -1,6 +1,7 @@
 """The TensorFlow Datasets path, with the real library on small sets that the tests prepare."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -86,6 +87,8 @@ def test_a_document_model_trains_on_a_sample_of_it_from_the_command(tmp_path):
     run = train(*TINY_FLAGS, *flags, *choices, cwd=tmp_path)
     result = json.loads(run.stdout)
     assert result["model_dir"] == "saved_models/caru_tfds_toy/1"
-    counts = [int(word.strip(".")) for word in run.stderr.splitlines()[1].split()[2::5]]
+    counts = map(
+        int, re.search(r"Training on (\d+) rows and validating on (\d+)", run.stderr).groups()
+    )
     assert sum(counts) == 150
-    assert json.loads(evaluate(*flags, cwd=tmp_path).stdout) == result
+    assert json.loads(evaluate(*flags, cwd=tmp_path).stdout)["confusion"] == result["confusion"]

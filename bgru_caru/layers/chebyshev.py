@@ -107,8 +107,9 @@ def _moments(cells: Tensor, merges: list[Merge]) -> tuple[Tensor, Tensor, Tensor
             shift = merge.real_or(0, ops.stop_gradient(tops) - spread(origin)) / spread(unit)
             means = shift + ratio * members(mean)
             within = merge.mean(ops.square(ratio) * members(variance))
-        mean = merge.mean(means)
-        variance = within + merge.mean(ops.square(means - spread(mean)))
+        mean = merge.small_mean(means)
+        # Deviations sum to 0, so the variance has no gradient through the mean.
+        variance = within + merge.small_mean(ops.square(means - spread(ops.stop_gradient(mean))))
     return top, unit, mean, variance
 
 

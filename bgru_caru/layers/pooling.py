@@ -33,6 +33,12 @@ class Merge:
         shares = self._member_counts / self.windows.spread(ops.maximum(self.totals, 1))
         return self.windows.sum(shares * self.real_or(0, members))
 
+    def small_mean(self, members: Tensor) -> Tensor:
+        """The same for values that can't overflow, which saves a pass over the largest tensor."""
+        if not self.all_real:
+            return self.mean(members)
+        return self.windows.sum(members) / ops.maximum(self.totals, 1)
+
     def max(self, members: Tensor) -> Tensor:
         """The maximum of the real cells, or 0."""
         top = self.windows.max(self.real_or(float("-inf"), members))

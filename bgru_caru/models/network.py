@@ -29,7 +29,7 @@ class Network(keras.Model):
 
     def packed(self) -> keras.Model:
         """The same layers and weights from `[ids, lengths]`, never padded, to the logits."""
-        logits = self.get_layer("probabilities").input
+        logits = self.layers[-1].input
         return keras.Model(self.get_layer("pack").output, logits, name=self.name)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
@@ -88,12 +88,13 @@ class Network(keras.Model):
         """
         if any(isinstance(layer, BidirectionalTextUnitGRU) for layer in self.layers):
             return self(x, training=True)
-        output = self.get_layer("probabilities")
+        output = self.layers[-1]
         to_logits = keras.Model(self.input, output.input)
-        half = (tf.shape(x)[0] + 1) // 2
-        return output(
-            tf.concat([to_logits(part, training=True) for part in (x[:half], x[half:])], 0)
-        )
+        [x] = keras.tree.flatten(x)
+        # Every other row, because a batch may be sorted by length.
+        halves = [tf.range(tf.shape(x)[0])[start::2] for start in range(2)]
+        logits = [to_logits(tf.gather(x, rows), training=True) for rows in halves]
+        return output(tf.dynamic_stitch(halves, logits))
 
     def _seed_layers(self) -> None:
         """Makes all random draws a function of the seed, the replica and the step."""
