@@ -29,7 +29,7 @@ from bgru_caru.metrics import Scores
 from bgru_caru.models.on_strings import on_strings
 from bgru_caru.models.threads import share_cores
 from bgru_caru.predictor import Predictor
-from bgru_caru.records import Record, default_run_dir, find_record
+from bgru_caru.records import Record, check_apart, default_run_dir, find_record
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
@@ -214,6 +214,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         export_dir, run_dir = Path(export_dir).expanduser(), self._folder("run_dir")
         check_writable(export_dir, "--export_dir")
+        if run_dir is not None:
+            check_apart(export_dir, run_dir)
         predictor, validation = self.predictor, self._validation
         reason = None if force else objection(predictor, validation, export_dir, run_dir)
         if self.record_:

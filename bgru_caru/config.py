@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -164,8 +165,8 @@ class Settings:
         chosen = {name: value for name, value in chosen.items() if value is not None}
         # The data and the vectors set these two, whatever was asked for.
         chosen |= {"max_length": self.max_length, "embedding_size": self.embedding_size}
-        # Of a file, only the name is kept, and vectors learned anew would point other ways.
-        if not self.vectors.startswith(("hf:", "glove.6B.")) or self.vectors.endswith(".txt"):
+        # Of a file or folder only the name is kept, and vectors learned anew point elsewhere.
+        if not re.fullmatch(r"hf:.+/.+|glove\.6B\.\d+d", self.vectors):
             chosen.setdefault("vectors", "none")
         settings = Settings.of(**{**vars(self), **chosen})
         for name in _SHAPE:

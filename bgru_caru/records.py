@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from bgru_caru.datasets.splits import hash_texts
+from bgru_caru.errors import InputError
 from bgru_caru.files import cache_folder, whole_file
 
 RUNS = Path("runs")
@@ -73,6 +74,14 @@ def find_record(metadata: Mapping[str, Any], run_dirs: Iterable[Path | None]) ->
 
 def default_run_dir(export_dir: Path) -> Path:
     return RUNS / export_dir.resolve().name
+
+
+def check_apart(export_dir: Path, run_dir: Path) -> None:
+    if run_dir.resolve().is_relative_to(export_dir.resolve()):
+        raise InputError(
+            f"The run folder {run_dir} is inside the export folder, which must hold only what is "
+            "safe to ship. Choose another --run_dir or --export_dir."
+        )
 
 
 def _file(run_dir: Path, model_id: str) -> Path:

@@ -108,3 +108,10 @@ def test_a_refusal_leaves_every_file_as_it_was(contents, output, message, model,
 def test_an_input_with_no_rows_gives_a_header(model):
     Path("in.csv").write_text("id,Message\n")
     assert predict(model, "--input=in.csv").stdout == "id,Message,label,confidence,confident\n"
+
+
+@pytest.mark.parametrize("text", ["well, it was great", "太差了,so awful"])
+def test_commas_in_a_file_of_one_column_cut_no_text(text, model):
+    Path("in.csv").write_text("Message\n" + f"{text}\n" * 20, "utf-8")
+    predict(model, "--input=in.csv", "--output=out.csv")
+    assert [row["Message"] for row in read_csv("out.csv")] == [text] * 20

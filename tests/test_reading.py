@@ -163,6 +163,13 @@ def test_a_first_row_whose_label_is_a_usual_column_name_is_data():
     assert pairs(write_csv("a.csv", rows)) == rows
 
 
+def test_a_first_row_that_may_be_data_is_pointed_out_and_never_shipped():
+    file = read(write_csv("a.csv", [("Call Mr Zorblatt", "once"), *ROWS]))
+    assert "Line 1 was taken for the header. If it is data, pass --noheader." in file.notes
+    assert file.schema.text_columns == [1]
+    assert pairs("a.csv", header=False)[1:] == ROWS
+
+
 SETS = [("a",), ("a", "b"), ("b", "c"), ("c",), ("a", "c")] * 2
 
 

@@ -46,7 +46,7 @@ def run(options: flags.FlagValues, *given: str) -> None:
         for row, text in source:
             limits.check_size(text, source.table.where(row), limits.EXPLAINED_BYTES)
             texts.append(text)
-        say(*source.table.skipped_notes())
+        say(*source.table.notes())
     start_tensorflow()
     from bgru_caru.classifier import load
 

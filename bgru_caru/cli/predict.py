@@ -53,7 +53,7 @@ def run(options: flags.FlagValues) -> None:
     with tqdm(total=texts.count, unit=" rows", leave=False, disable=hidden) as bar:
         rows = Labelled(texts, predictor.answer, options.top_k, bar.update)
         escaped = rows.write(output, options.json)
-    say(*texts.table.skipped_notes())
+    say(*texts.table.notes())
     for name, free in rows.renamed.items():
         say(f"The input has a column {name!r}, so the model's is called {free!r}.")
     if escaped:

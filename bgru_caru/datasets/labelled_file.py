@@ -133,4 +133,4 @@ def _remarks(
     if merged := [f"{old!r:.40} as {new!r:.40}" for old, new in spelled.items() if old != new]:
         more = f", and {len(merged) - 5} more" if len(merged) > 5 else ""
         remarks.append(f"Read the label {', '.join(merged[:5])}{more}.")
-    return remarks + table.skipped_notes()
+    return remarks + table.notes()

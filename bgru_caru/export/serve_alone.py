@@ -6,11 +6,14 @@ and its texts in hexadecimal. It prints the list of their outputs as JSON.
 
 import json
 import sys
-
-import tensorflow as tf
+from typing import Any
 
 
 def main() -> None:
+    # Neither can be imported now. Going without Keras halves the time, too.
+    sys.modules.update(dict.fromkeys(["bgru_caru", "keras"]))  # type: ignore[arg-type]
+    import tensorflow as tf
+
     answers = []
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], sys.argv[1]).signature_def
@@ -19,16 +22,13 @@ def main() -> None:
             [given] = signatures[name].inputs.values()
             outputs = {key: output.name for key, output in signatures[name].outputs.items()}
             if signatures[name].method_name == tf.saved_model.CLASSIFY_METHOD_NAME:
-                texts = list(map(_as_example, texts))
+                texts = [_serialized(tf.train.Example(), text) for text in texts]
             results = session.run(outputs, {given.name: texts})
             answers.append({key: result.tolist() for key, result in results.items()})
-    if "bgru_caru" in sys.modules:
-        sys.exit("Loading the export imported bgru_caru.")
     print(json.dumps(answers, default=bytes.decode))
 
 
-def _as_example(text: bytes) -> bytes:
-    example = tf.train.Example()
+def _serialized(example: Any, text: bytes) -> bytes:
     example.features.feature["text"].bytes_list.value.append(text)
     return example.SerializeToString()
 

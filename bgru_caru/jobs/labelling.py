@@ -97,8 +97,8 @@ class Labelled:
         self.rows = 0
         self.renamed = {}
         self.columns = [*texts.table.columns]
-        if self.columns == [""]:
-            self.columns = ["text"]
+        if not any(self.columns):
+            self.columns = ["text"] if self._width == 1 else writers.distinct_names(self.columns)
         for name in self._answer_columns(answer([])):
             free = name
             while free in self.columns:

@@ -11,7 +11,7 @@ from bgru_caru.errors import InputError
 from bgru_caru.export.versions import find_version, read_metadata, settings_for
 from bgru_caru.files import AnyPath, check_writable
 from bgru_caru.jobs.held_out import EXPORTS, record_of
-from bgru_caru.records import default_run_dir
+from bgru_caru.records import check_apart, default_run_dir
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,7 @@ def plan_run(
     settings = settings_for(chosen | {"multi_label": data.dataset.train.multi_label}, init_from)
     export_dir = export_dir or EXPORTS / f"{settings.model}_{source.stem}"
     run_dir = run_dir or default_run_dir(export_dir)
-    if run_dir.resolve().is_relative_to(export_dir.resolve()):
-        raise InputError(
-            f"The run folder {run_dir} is inside the export folder, which must hold only what is "
-            "safe to ship. Choose another --run_dir or --export_dir."
-        )
+    check_apart(export_dir, run_dir)
     check_writable(export_dir, "--export_dir")
     check_writable(run_dir, "--run_dir")
 

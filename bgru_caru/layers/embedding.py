@@ -14,9 +14,7 @@ class WordEmbedding(keras.layers.Embedding):
     copies it at every read, which for a large table costs more than the rest of a step.
     """
 
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        if not training:
-            return tf.gather(self.embeddings.value, inputs)
+    def call(self, inputs: Tensor) -> Tensor:
         # A repeated word's gradients are then summed in this stream, and not after all have ended.
         words, places = tf.unique(inputs)
         return tf.gather(tf.gather(self.embeddings.value, words), places)

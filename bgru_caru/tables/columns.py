@@ -13,6 +13,7 @@ from bgru_caru.tables.table import Row, Table, as_text
 # A column as a model remembers it: by name, or by number from 1.
 Key: TypeAlias = str | int
 
+_NAME = re.compile(r"(?i)[a-z_]{1,20}\d?|.{0,20} (text|label)")
 _DATE = re.compile(r".*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d:\d\d).*")
 # Two letters of a script that has no spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
@@ -93,7 +94,7 @@ def label_columns(
 def column_keys(table: Table, columns: Sequence[int]) -> list[Key]:
     """Numbers stand for names that could be a row of data taken for a header: keys get shipped."""
     names = [table.columns[column] for column in columns]
-    if all(re.fullmatch(r"[^\W\d][\w.-]{0,29}( [\w.-]{1,15}){0,3}", name) for name in names):
+    if all(names) and (table.doubtful_header is None or all(map(_NAME.fullmatch, names))):
         return list(names)
     return [column + 1 for column in columns]
 

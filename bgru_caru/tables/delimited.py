@@ -33,7 +33,7 @@ def find_dialect(head: list[str], surely_a_table: bool) -> Dialect:
         share = max(widths.values()) / len(rows)
         # Prose has commas too, but it puts a space after them.
         tight = sum(any(cell[:1] != " " for cell in cells[1:]) for cells in rows) / len(rows)
-        typed = surely_a_table and share >= 0.9 and len(rows) >= 5
+        typed = surely_a_table and share >= 0.9 and len(rows) >= 5 and len(rows[0]) > 1
         if share > best_share and (typed or (tight >= 0.5 and not dialect.spaced)):
             best, best_share = dialect, share
     return best

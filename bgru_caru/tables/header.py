@@ -18,9 +18,11 @@ class Top:
     titles: list[Row]  # all that stands above the table
     columns: list[str]
     rows: Iterator[Row]
+    doubtful: int | str | None = None
 
     def table(self, name: str, unit: str, rows: Iterable[Row]) -> Table:
         table = Table(name, unit, list(self.columns), rows)
+        table.doubtful_header = self.doubtful
         for row in self.titles:
             table.skip(row.place, "above the table" if any(map(is_filled, row.cells)) else "empty")
         return table
@@ -35,15 +37,17 @@ def split_top(rows: Iterator[Row], header: bool | None, wanted: Collection[str])
         return Top(head, [], rows)
     wanted = {plain(name) for name in wanted if not name.isdecimal()}
     start = None if header is False else _named_row(cells, filled, USUAL_NAMES | wanted)
+    doubtful = None
     if start is not None:
         header = True
     else:
         start = _first_full_row(cells, filled)
         if header is None:
             header = _reads_as_names(cells[start], cells[start + 1 :])
+            doubtful = head[start].place if header else None
     width = Counter(len(cells[i]) for i in filled if i >= start).most_common(1)[0][0]
     columns = cells[start] if header else [""] * width
-    return Top(head[:start], columns, itertools.chain(head[start + header :], rows))
+    return Top(head[:start], columns, itertools.chain(head[start + header :], rows), doubtful)
 
 
 def _named_row(cells: list[list[str]], filled: list[int], names: set[str]) -> int | None:

@@ -67,7 +67,8 @@ def _split(cell: Cell, separator: str) -> list[str]:
     parts = cell if isinstance(cell, tuple) else _as_list(cell)
     if parts is None:
         parts = [cell] if separator == NO_SEPARATOR else str(cell).split(separator)
-    return [label for part in parts if (label := as_text(part).strip())]
+    labels = (as_text(part).strip().encode(errors="replace").decode() for part in parts)
+    return list(filter(None, labels))
 
 
 def _as_list(text: str) -> list[Any] | None:

@@ -37,7 +37,10 @@ class Table:
         columns: The names, with "" for none. It grows when a row brings a further column.
         unit: What a row's place is: "line", "row" or "file".
         skipped: For each reason, the places of the rows that were left out.
+        doubtful_header: The header's place, if it has no name that we know and so could be data.
     """
+
+    doubtful_header: int | str | None = None
 
     def __init__(self, name: str, unit: str, columns: list[str], rows: Iterable[Row]) -> None:
         self.name = name
@@ -69,8 +72,11 @@ class Table:
     def skip(self, place: int | str, reason: str) -> None:
         self.skipped.setdefault(reason, []).append(place)
 
-    def skipped_notes(self) -> list[str]:
-        return [
+    def notes(self) -> list[str]:
+        """What became of the rows that aren't data."""
+        where = f"{self.unit.capitalize()} {self.doubtful_header}"
+        doubt = f"{where} was taken for the header. If it is data, pass --noheader."
+        return [doubt] * (self.doubtful_header is not None) + [
             f"Left out {len(places):,} ({reason}): {list_places(self.unit, places)}."
             for reason, places in self.skipped.items()
         ]

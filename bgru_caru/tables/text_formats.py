@@ -35,8 +35,10 @@ def read_text(
     labelled = sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled)
     if suffix not in TABLE_SUFFIXES and labelled > len(filled) / 2:
         return Table(name, "line", ["label", "text"], _fasttext_rows(lines))
-    dialect = find_dialect(head, surely)
-    if surely or _looks_tabular(filled, dialect, wanted):
+    names = {"text", *(plain(name) for name in wanted if not name.isdecimal())}
+    alone = bool(filled) and plain(filled[0].strip('"\r\n')) in names  # Its commas are the texts'.
+    dialect = ONE_COLUMN if alone else find_dialect(head, surely)
+    if surely or _looks_tabular(filled, dialect, names):
         return _read_delimited(name, read_records(lines, dialect), options, wanted)
     rows = (Row(number, [line.rstrip("\r\n")]) for number, line in enumerate(lines, 1))
     return Table(name, "line", [""], rows)
@@ -52,12 +54,12 @@ def _head(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _looks_tabular(filled: list[str], dialect: Dialect, wanted: Collection[str]) -> bool:
+def _looks_tabular(filled: list[str], dialect: Dialect, names: set[str]) -> bool:
     """Lines that may be plain texts are a table if they name a column, or if many agree."""
     if len(filled) < 2:
         return False
     rows = [row.cells for row in read_records(filled, dialect)]
-    if {"text", *map(plain, wanted)} & set(map(plain, rows[0])):
+    if names & set(map(plain, rows[0])):
         return True
     agreeing = sum(len(cells) == len(rows[-1]) for cells in rows) >= 0.8 * len(rows)
     return dialect != ONE_COLUMN and agreeing and (len(rows) >= 5 or dialect.separator == "\t")

@@ -32,9 +32,11 @@ def score_baselines(rows: Split, labels: list[str]) -> dict[str, Scores]:
     share = MOST_SAMPLED_CHARACTERS / sum(map(len, rows.train.texts))
     name = "TF-IDF" if share >= 1 else f"TF-IDF on {share:.0%} of the rows"
     if share < 1:
-        size = max(int(share * len(rows.train)), len(labels))
+        size = max(int(share * len(rows.train)), len(labels) + 1)
         rows = Split(sample(rows.train, size, seed=0), rows.validation, rows.test)
-    predictions = {"majority": [majority] * len(rows.test), name: _tf_idf(rows)}
+    predictions: dict[str, Sequence[Label]] = {"majority": [majority] * len(rows.test)}
+    if len(rows.train.label_counts()) > 1:  # A model that starts from another may be given one.
+        predictions[name] = _tf_idf(rows)
     return {name: Scores(rows.test.labels, each, labels) for name, each in predictions.items()}
 
 

@@ -22,7 +22,8 @@ from bgru_caru.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class Epochs:
-    """
+    """One training.
+
     Attributes:
         validate: Gives some weights' validation accuracy and loss. With None, the last epoch wins.
         checkpoint: The file to go on from, if it is there, and to write after each epoch.

@@ -110,8 +110,7 @@ class Fitting:
             covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
             say(
                 f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} "
-                f"training words whole, and those are {sum(covered) / counts.total():.1%} of the "
-                "uses."
+                f"training words whole, which is {sum(covered) / counts.total():.1%} of their uses."
             )
         kept = self.earlier.vocabulary.words[len(RESERVED) :] if self.earlier else []
         words = choose_vocabulary(counts, vectors, settings, kept)
