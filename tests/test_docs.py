@@ -27,5 +27,7 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_documented():
     usage = (ROOT / "docs" / "usage.md").read_text("utf-8")
     assert [
-        field.name for field in dataclasses.fields(Settings) if f"--{field.name}`" not in usage
+        field.name
+        for field in dataclasses.fields(Settings)
+        if field.metadata.get("flag", True) and f"--{field.name}`" not in usage
     ] == []

@@ -22,6 +22,8 @@ def test_every_format_has_a_stored_model():
 def test_a_stored_model_gives_its_stored_answers(folder):
     expected = json.loads((folder / "answers.json").read_bytes())
     classifier = load(folder)
-    assert classifier.predict(expected["texts"]).tolist() == expected["labels"]
+    assert list(classifier.predict(expected["texts"])) == expected["labels"]
+    confident = expected.get("confident", [True] * len(expected["texts"]))
+    assert classifier.confident(expected["texts"]).tolist() == confident
     probabilities = classifier.predict_proba(expected["texts"])
     np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-5)

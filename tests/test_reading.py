@@ -75,6 +75,7 @@ FORMS = {
     "capitals": lambda: write_csv("A.CSV", [(" TEXT", "Label "), *ROWS]),
     "title": lambda: save("a.csv", "Tickets\nMade on Monday, by the desk\n\n" + CLEAN),
     "title, odd names": lambda: write_csv("a.csv", [["Bericht"], [], ("Aussage", "Urteil"), *ROWS]),
+    "a title block": lambda: write_csv("a.csv", [["Export"], ["Made", "1 May"], [], *ROWS]),
     "a question for a name": lambda: write_csv(
         "a.csv", [("What did you think of our service today?", "Coded as"), *ROWS]
     ),

@@ -11,7 +11,13 @@ from bgru_caru.datasets.examples import Examples, Label
 from bgru_caru.errors import InputError
 from bgru_caru.tables import open_table
 from bgru_caru.tables.columns import Key, column_keys, label_columns, row_text, text_columns
-from bgru_caru.tables.labels import NO_SEPARATOR, find_separator, label_cell, read_labels
+from bgru_caru.tables.labels import (
+    NO_SEPARATOR,
+    SEPARATORS,
+    find_separator,
+    label_cell,
+    read_labels,
+)
 from bgru_caru.tables.table import ReadOptions, Row, Table, is_filled, list_places
 
 
@@ -129,6 +135,11 @@ def _remarks(
     if separator != NO_SEPARATOR:
         remarks.append(
             f"{separator!r} separates a row's labels. If it doesn't, pass --label_separator=none."
+        )
+    elif marks := [mark for mark in SEPARATORS if any(mark in label for label in spelled)]:
+        remarks.append(
+            f"Labels with {marks[0]!r} in them are read whole. If it parts several labels, pass "
+            f"--label_separator={marks[0]!r}."
         )
     if merged := [f"{old!r:.40} as {new!r:.40}" for old, new in spelled.items() if old != new]:
         more = f", and {len(merged) - 5} more" if len(merged) > 5 else ""

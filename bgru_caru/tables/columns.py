@@ -132,8 +132,7 @@ def _find(table: Table, key: Key) -> list[int]:
 
 
 def _filled_columns(table: Table, rows: Sequence[Row]) -> dict[int, list[str]]:
-    sample = rows[:: len(rows) // 50_000 + 1]
-    return {i: cells for i in range(len(table.columns)) if (cells := table.values(i, sample))}
+    return {i: cells for i in range(len(table.columns)) if (cells := table.values(i, rows))}
 
 
 def _is_prose(cells: list[str]) -> bool:

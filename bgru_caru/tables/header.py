@@ -41,7 +41,7 @@ def split_top(rows: Iterator[Row], header: bool | None, wanted: Collection[str])
     if start is not None:
         header = True
     else:
-        start = _first_full_row(cells, filled)
+        start = _first_full_row(cells, _below_title_block(cells, filled))
         if header is None:
             header = _reads_as_names(cells[start], cells[start + 1 :])
             doubtful = head[start].place if header else None
@@ -71,6 +71,20 @@ def _named_row(cells: list[list[str]], filled: list[int], names: set[str]) -> in
     if counts.get(first) and not any(map(_is_sentence, cells[first])):
         return max(counts, key=lambda i: (counts[i], i == first, -i))
     return next((i for i, count in counts.items() if count > 1), None)
+
+
+def _below_title_block(cells: list[list[str]], filled: list[int]) -> list[int]:
+    """Drops a title and the lines under it up to a gap, such as "Exported,2026-05-01"."""
+    gaps = [n for n, i in enumerate(filled[:_MOST_TITLE_ROWS]) if i > filled[0] + n]
+    if not gaps or len(list(filter(None, cells[filled[0]]))) > 1:
+        return filled
+    above, below = (
+        {(column, cell) for i in rows for column, cell in enumerate(cells[i]) if cell}
+        for rows in (filled[: gaps[0]], filled[gaps[0] :])
+    )
+    # Rows of data would share a label with some row below, and a lone column has no title.
+    is_title = above.isdisjoint(below) and len({column for column, _ in below}) > 1
+    return filled[gaps[0] :] if is_title and gaps[0] <= 5 else filled
 
 
 def _first_full_row(cells: list[list[str]], filled: list[int]) -> int:

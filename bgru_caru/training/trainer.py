@@ -21,9 +21,13 @@ from bgru_caru.training.batches import stream_batches
 TEXTS_PER_CALL = 200
 
 
-def is_chief(strategy: tf.distribute.Strategy | None) -> bool:
+def is_chief(strategy: Any) -> bool:
     """Whether this process is the one that writes: of several workers, the first."""
-    return strategy is None or bool(strategy.extended.should_checkpoint is not False)
+    return not _has_workers(strategy) or bool(strategy.extended.should_checkpoint)
+
+
+def _has_workers(strategy: Any) -> bool:
+    return isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
 
 
 class Trainer:
@@ -31,7 +35,6 @@ class Trainer:
         self, build: Callable[[], Network], strategy: tf.distribute.Strategy | None
     ) -> None:
         self._strategy = strategy = strategy or tf.distribute.get_strategy()
-        self._has_workers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
         with strategy.scope():
             self.network = network = build()
             network.optimizer.build(network.trainable_weights)
@@ -83,7 +86,7 @@ class Trainer:
 
     def from_chief(self, arrays: Sequence[Any]) -> list[np.ndarray]:
         """Gives every worker the chief's arrays. The others' only say what shapes to expect."""
-        if not self._has_workers:
+        if not _has_workers(self._strategy):
             return [np.asarray(each) for each in arrays]
         shared = []
         for each in map(np.asarray, arrays):
