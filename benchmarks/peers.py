@@ -4,6 +4,7 @@ They get ready ids, in batches sorted by length beforehand, and neither is timed
 """
 
 import io
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -45,16 +46,16 @@ def torch_train(work: Workload) -> Round:
     return lambda: list(map(step, batches, targets))
 
 
-def torch_predict(work: Workload) -> Round:
-    model, batches = _torch_model(work)
+def torch_predict(most_tokens: int, work: Workload) -> Round:
+    model, batches = _torch_model(work, most_tokens)
     model.eval()
     return torch.inference_mode()(lambda: [model(*each).softmax(1).numpy() for each in batches])
 
 
-def onnx_predict(work: Workload) -> Round:
+def onnx_predict(most_tokens: int, work: Workload) -> Round:
     import onnxruntime
 
-    model, batches = _torch_model(work)
+    model, batches = _torch_model(work, most_tokens)
     file: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         axes = {"ids": {0: "time", 1: "batch"}}
@@ -92,8 +93,10 @@ def distilbert(precision: str, share: float, work: Workload) -> Round:
     return torch.inference_mode()(lambda: [model(**batch) for batch in batches])
 
 
-def _torch_model(work: Workload) -> tuple[Any, list[tuple[torch.Tensor, ...]]]:
+def _torch_model(
+    work: Workload, most_tokens: float = math.inf
+) -> tuple[Any, list[tuple[torch.Tensor, ...]]]:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)  # as TensorFlow does
     model = DocumentModel(work) if work.settings.reads_sentences else BGRU(work)
-    return model, [model.inputs(work, rows) for rows in work.sorted_batches()]
+    return model, [model.inputs(work, rows) for rows in work.sorted_batches(most_tokens)]

@@ -21,9 +21,11 @@ TRAINING = [
     Contender("train.py and TextClassifier", "ours.epoch"),
     Contender("model.fit, padded arrays", "ours.model_fit"),
 ]
-TORCH = Contender("PyTorch, ready ids", "peers.torch_predict", peer=True)
+# A peer may cut a request into smaller batches, which pad less and stay in the cache.
+BATCH_TOKENS = (1500, 6000)
+TORCH = [Contender(f"PyTorch, {n} ids", "peers.torch_predict", (n,), True) for n in BATCH_TOKENS]
 # The loop of our own cell doesn't export to ONNX from PyTorch's tracer.
-ONNX = Contender("ONNX Runtime, ready ids", "peers.onnx_predict", peer=True)
+ONNX = [Contender(f"ONNX Runtime, {n} ids", "peers.onnx_predict", (n,), True) for n in BATCH_TOKENS]
 PREDICTING = [
     Contender("SavedModel, raw strings", "ours.saved_model"),
     Contender("predict_proba, raw strings", "ours.predict_proba"),
@@ -47,22 +49,18 @@ def run_case(model: str, dataset: str, peak: float, export: Path) -> None:
 
     def start(title: str, contenders: list[Contender], rows: int, batch_size: int) -> None:
         rows = min(-(-rows // batch_size) * batch_size, len(pool.ids))
-        work = dataclasses.replace(
-            pool,
-            settings=dataclasses.replace(pool.settings, batch_size=batch_size),
-            **{name: getattr(pool, name)[:rows] for name in ("texts", "ids", "targets")},
-        )
+        work = _part(pool, rows, batch_size)
         print(f"{title} {model} on {rows:,} rows of {dataset}, at batch {batch_size}", flush=True)
         race(contenders, work, rows * peak / work.operations(title == "Training"), options.rounds)
 
-    predicting = [TORCH, *[ONNX] * (not documents), *PREDICTING]
+    peers = TORCH if documents else TORCH + ONNX
     if "train" in options.races:
         for batch_size in [32] if documents else [10, 64]:
             start("Training", TRAINING, texts, batch_size)
     if "bulk" in options.races:
-        start("Predicting", predicting, 4 * texts, options.bulk_batch)
+        start("Predicting", peers + PREDICTING, 4 * texts, options.bulk_batch)
     if "single" in options.races:
-        start("Predicting", predicting, texts // 4, 1)
+        start("Predicting", peers[::2] + PREDICTING, texts // 4, 1)
     if "distilbert" in options.races:
         start("Predicting", [*DISTILBERT, PREDICTING[0]], 4 * texts, options.bulk_batch)
     if "startup" in options.races:
@@ -70,12 +68,20 @@ def run_case(model: str, dataset: str, peak: float, export: Path) -> None:
         commands.one_line(pool, options.rounds)
     if "file" in options.races:
         print(f"predict on a long file made of {dataset}", flush=True)
-        commands.long_file(pool, options.file_rows)
+        commands.long_file(_part(pool, len(pool.ids), options.bulk_batch), options.file_rows)
     if "scale" in options.races:
         print(f"train {' '.join(options.scale_flags)} on files made of {dataset}", flush=True)
         commands.growing_file(
             pool, [160_000, 1_600_000], [f"--model={model}", *options.scale_flags]
         )
+
+
+def _part(pool: Workload, rows: int, batch_size: int) -> Workload:
+    return dataclasses.replace(
+        pool,
+        settings=dataclasses.replace(pool.settings, batch_size=batch_size),
+        **{name: getattr(pool, name)[:rows] for name in ("texts", "ids", "targets")},
+    )
 
 
 def main(_: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The rows and the network that all contenders in a race get."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,10 +42,15 @@ class Workload:
         )
         return [part[start : start + most] for part in parts for start in range(0, len(part), most)]
 
-    def sorted_batches(self) -> list[np.ndarray]:
+    def sorted_batches(self, most_tokens: float = math.inf) -> list[np.ndarray]:
         """Rows of nearly one length, which is the best case for a peer that pads."""
-        order, size = np.argsort(list(map(len, self.ids)), kind="stable"), self.settings.batch_size
-        return np.split(order, range(size, len(order), size))
+        batches: list[list[int]] = [[]]
+        for row in np.argsort(list(map(len, self.ids)), kind="stable").tolist():
+            rows = len(batches[-1])
+            if rows == self.settings.batch_size or rows * len(self.ids[row]) > most_tokens:
+                batches.append([])
+            batches[-1].append(row)
+        return list(map(np.array, batches))
 
     def padded(self, rows: np.ndarray) -> np.ndarray:
         return pad([self.ids[row] for row in rows])

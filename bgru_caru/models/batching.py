@@ -1,6 +1,7 @@
 """Batches of similar length, which depend only on the seed and the epoch."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -36,8 +37,27 @@ def array_batches(
             batches, epoch = batch_rows(lengths, batch_size, seed, epoch), epoch + 1
         return [array[batches[number]] for array in arrays]
 
+    return _batches_of(arrays, batch_size, read)
+
+
+def ordered_batches(arrays: Sequence[np.ndarray], batch_size: int) -> tf.data.Dataset:
+    def read(number: int) -> list[np.ndarray]:
+        return [array[number * batch_size : (number + 1) * batch_size] for array in arrays]
+
+    return _batches_of(arrays, batch_size, read)
+
+
+def are_arrays(values: Any) -> bool:
+    """Whether these are NumPy arrays of numbers, with the same number of rows and at least one."""
+    if not isinstance(values, list | tuple):
+        return False
+    numeric = all(isinstance(each, np.ndarray) and each.dtype.kind in "biuf" for each in values)
+    return numeric and len({each.shape[:1] for each in values}) == 1 and values[0].size > 0
+
+
+def _batches_of(arrays: Sequence[np.ndarray], batch_size: int, read: Any) -> tf.data.Dataset:
     specs = [tf.TensorSpec([None, *array.shape[1:]], array.dtype) for array in arrays]
-    return read_in_turn(read, -(-len(lengths) // batch_size), specs)
+    return read_in_turn(read, -(-len(arrays[0]) // batch_size), specs)
 
 
 def read_in_turn(

@@ -4,14 +4,13 @@ import inspect
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from bgru_caru.layers import BidirectionalTextUnitGRU
 from bgru_caru.layers.base import Tensor, serializable
 from bgru_caru.layers.compiled_recurrence import compiling
 from bgru_caru.models.adadelta import Adadelta, sum_repeated_rows
-from bgru_caru.models.batching import array_batches
+from bgru_caru.models.batching import are_arrays, array_batches, ordered_batches
 from bgru_caru.models.gradient_registry import gradients_owned_by
 
 
@@ -38,14 +37,7 @@ class Network(keras.Model):
         bound.apply_defaults()
         given = dict(bound.arguments)
         arrays = [given[name] for name in ("x", "y", "sample_weight") if given[name] is not None]
-        if (
-            given["shuffle"] is not True
-            or len(arrays) < 2
-            or not all(
-                isinstance(each, np.ndarray) and each.dtype.kind in "biuf" for each in arrays
-            )
-            or {len(each) for each in arrays} != {len(arrays[0])}
-        ):
+        if given["shuffle"] is not True or len(arrays) < 2 or not are_arrays(arrays):
             return super().fit(**given)
         if given["validation_split"] and given["validation_data"] is None:
             end = int(len(arrays[0]) * (1 - given["validation_split"]))
@@ -55,8 +47,16 @@ class Network(keras.Model):
         seed = self.get_layer("output_dropout").seed
         given |= {"y": None, "sample_weight": None, "batch_size": None, "shuffle": False}
         given["x"] = array_batches(arrays, size, seed, int(self.optimizer.iterations.numpy()))
-        given["validation_batch_size"] = given["validation_batch_size"] or size
+        given["validation_batch_size"] = size = given["validation_batch_size"] or size
+        if are_arrays(given["validation_data"]):
+            given["validation_data"] = ordered_batches(given["validation_data"], size)
         return super().fit(**given | {"validation_split": 0})
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Keras's, without the wait for tf.data's tuner that ends a pass over an array."""
+        if are_arrays([x]):
+            x, batch_size = ordered_batches([x], batch_size or 32), None
+        return super().predict(x, batch_size, *args, **kwargs)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
