@@ -23,7 +23,8 @@ def test_a_word_for_one_label_is_against_another(trained):
 
 
 def test_an_explanation_is_of_the_text_as_written_in_any_batch(trained):
-    text = "The film was GREAT.  So very\nso… <br>Call 5551234567! " * 3
+    # No sentence repeats: copies tie for a maximum, and rounding would decide which one gets it.
+    text = "The film was GREAT.  So very\nso… <br>Call 5551234567! It was food."
     alone = trained.explain(text)
     _, batched, empty = trained.explain(["awful " * 30, text, ""])
     assert [word.score for word in batched.words] == pytest.approx(
@@ -31,8 +32,8 @@ def test_an_explanation_is_of_the_text_as_written_in_any_batch(trained):
     )
     assert (empty.words, empty.sentences) == ([], [])
     assert "".join(piece for piece, _, _ in alone.pieces()) == text
-    sentences = ["The film was GREAT.", "So very\nso…", "Call 5551234567!"]
-    assert [sentence.text for sentence in alone.sentences] == sentences * 3
+    sentences = ["The film was GREAT.", "So very\nso…", "Call 5551234567!", "It was food."]
+    assert [sentence.text for sentence in alone.sentences] == sentences
     assert sum(s.score for s in alone.sentences) == pytest.approx(sum(w.score for w in alone.words))
     if trained.settings.reads_sentences:
         assert alone.keywords == []

@@ -63,6 +63,13 @@ def test_json_lines_are_exact(model):
     assert all(name in row for row in written for name in ours)
 
 
+def test_a_blank_line_of_json_lines_is_no_row_but_an_empty_text_is(model):
+    Path("in.jsonl").write_text('{"text": "great"}\n\n{"text": ""}\n')
+    result = predict(model, "--input=in.jsonl", "--json")
+    assert [json.loads(line)["text"] for line in result.stdout.splitlines()] == ["great", ""]
+    assert "Left out 1 (empty): line 2." in result.stderr
+
+
 def test_a_formula_stays_text(model):
     write_csv("in.csv", [("Message", "=note"), *(("great", cell) for cell in NASTY)])
     result = predict(model, "--input=in.csv", "--output=out.csv")

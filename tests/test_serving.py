@@ -21,7 +21,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from bgru_caru import limits, load
 from bgru_caru.export.proof import serve_alone
 from bgru_caru.export.signatures import MOST_EXPLAINED_TOKENS
-from tests.helpers import AWKWARD_TEXTS, ROOT
+from tests.helpers import AWKWARD_TEXTS, ROOT, toy_examples
 
 PAGE = (ROOT / "docs" / "serving.md").read_text("utf-8")
 REST_REQUESTS = re.findall(r"curl localhost:8501(\S+)\s+(?:\\\s+)?-d '(.*?)'", PAGE, re.DOTALL)
@@ -116,7 +116,7 @@ def test_the_warm_up_requests_cover_every_signature_and_are_answered(exported):
 
 
 def test_the_explain_signature_gives_pythons_explanation(trained, exported):
-    texts = ["The film was GREAT. Xyzzy qwop", "", "so . " * 400 + "awful"]
+    texts = ["The film was GREAT. Xyzzy qwop", "", " ".join(toy_examples(100)[0])]
     served = StandIn(exported).run("explain", "predict", text=texts)
     short, _, long = trained.explain(texts)
     assert served["length"].tolist() == [7, 0, MOST_EXPLAINED_TOKENS]

@@ -28,6 +28,7 @@ class Row(NamedTuple):
     place: int | str  # its first line, its row number, or its file's name
     cells: list[Any]
     fault: str | None = None  # why its cells can't be trusted
+    blank: bool = False  # a line that its format says is no row, however few columns there are
 
 
 class Table:
@@ -56,7 +57,9 @@ class Table:
         header = [name.casefold() for name in self.columns]
         for row in itertools.chain(self.head, self._rows):
             self._fit(row)
-            if len(header) < 2 or row.fault:
+            if row.blank:
+                self.skip(row.place, "empty")
+            elif len(header) < 2 or row.fault:
                 yield row
             elif not any(map(is_filled, row.cells)):
                 self.skip(row.place, "empty")

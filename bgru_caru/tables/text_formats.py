@@ -82,6 +82,8 @@ def _read_json(name: str, lines: Iterable[str], array: bool) -> Table:
     columns: list[str] = []
 
     def row(number: int, value: Any) -> Row:
+        if value is ABSENT:
+            return Row(number, [], blank=True)
         if isinstance(value, str):
             value = {"text": value}
         if not isinstance(value, dict):
@@ -94,7 +96,7 @@ def _read_json(name: str, lines: Iterable[str], array: bool) -> Table:
 
     values: Any
     if not array:
-        values = (_parse(line) if line.strip() else {} for line in lines)
+        values = (_parse(line) if line.strip() else ABSENT for line in lines)
     elif not isinstance(values := _parse("".join(lines)), list):
         raise InputError(f"{name} isn't valid JSON. Save one object a line, or a list of objects.")
     rows = itertools.starmap(row, enumerate(values, 1))

@@ -79,7 +79,7 @@ class Trainer:
             own = sizes[first : first + per_call]
             # Within one call, TensorFlow expects a collective op to keep its shape.
             for part in own[:, None] if self._strategy.num_replicas_in_sync > 1 else [own]:
-                with _losing_workers():
+                with _losing_workers(self._strategy):
                     sums += self._traced(stream, tf.constant(part)).numpy()
             rows += own.sum()
             yield first + len(own), sums / rows
@@ -96,16 +96,19 @@ class Trainer:
                     np.zeros_like(own) if replica.replica_id_in_sync_group else own
                 )
             )
-            with _losing_workers():
+            with _losing_workers(self._strategy):
                 shared.append(self._strategy.reduce("sum", parts, None).numpy().astype(each.dtype))
         return shared
 
 
 @contextmanager
-def _losing_workers() -> Iterator[None]:
+def _losing_workers(strategy: Any) -> Iterator[None]:
     try:
         yield
-    except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+    except tf.errors.OpError as error:
+        own_faults = tf.errors.InvalidArgumentError, tf.errors.ResourceExhaustedError
+        if not _has_workers(strategy) or isinstance(error, own_faults):
+            raise
         raise InputError(
             "Lost touch with another worker. Start them all again, and they will resume."
         ) from error
