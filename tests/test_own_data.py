@@ -96,6 +96,17 @@ def test_a_loss_to_a_baseline_is_said_plainly_and_a_test_file_is_scored_whole(he
     assert "This model loses to the TF-IDF baseline: accuracy -" in report
 
 
+def test_folds_whose_baselines_learn_from_different_shares_add_up(here, monkeypatch):
+    texts, labels = toy_examples(200)
+    texts[0] *= 300  # Only one fold trains on it.
+    write_csv("a.csv", [("text", "label"), *zip(texts, labels, strict=True)])
+    monkeypatch.setattr("bgru_caru.training.baselines.MOST_SAMPLED_CHARACTERS", 1000)
+    run = command("train", *LEARNING_FLAGS, "--epochs=1", "--dataset=a.csv", "--folds=2", "--json")
+    [majority, (name, sampled)] = json.loads(run.stdout)["baselines"].items()
+    assert name.startswith("TF-IDF on ")
+    assert majority[1]["examples"] == sampled["examples"] == 200
+
+
 def multi_label_examples(count, seed=0):
     random = np.random.default_rng(seed)
     labels = [[label for label in CUES if random.random() < 0.4] for _ in range(count)]

@@ -6,6 +6,7 @@ import gc
 import operator
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,9 @@ def train_and_export(
         return None
     scores = _total(folds)
     rounding = Difference.of(_total(unrounded), scores) if compact else None
-    totals = {name: _total([each[name] for each in baselines]) for name in baselines[0]}
+    # By place, because a baseline that learns from a sample has its fold's share in its name.
+    by_baseline = zip(*(each.values() for each in baselines), strict=True)
+    totals = dict(zip(baselines[0], map(_total, by_baseline), strict=True))
     _describe(first, plan, folds[0])
     report = plan.run_dir / "reports" / f"{started}-{first.metadata_['id'][:6]}.html"
     title = f"{plan.settings.model} on {plan.source.public_name}"
@@ -98,7 +101,7 @@ def train_and_export(
     return Outcome(version, None, folds, scores, totals, report, rounding)
 
 
-def _total(scores: list[Scores]) -> Scores:
+def _total(scores: Iterable[Scores]) -> Scores:
     return functools.reduce(operator.add, scores)
 
 
