@@ -29,7 +29,7 @@ from bgru_caru.metrics import Scores
 from bgru_caru.models.on_strings import on_strings
 from bgru_caru.models.threads import share_cores
 from bgru_caru.predictor import Predictor
-from bgru_caru.records import Record, check_apart, default_run_dir, find_record
+from bgru_caru.records import Record, check_apart, find_record
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
@@ -309,8 +309,7 @@ def load(model_dir: AnyPath, run_dir: AnyPath | None = None) -> TextClassifier:
     version = find_version(Path(model_dir).expanduser())
     metadata = read_metadata(version)
     predictor = read_export(version)
-    folders = [Path(run_dir).expanduser() if run_dir else None, default_run_dir(version.parent)]
-    record = find_record(metadata, folders)
+    record = find_record(metadata, version, Path(run_dir).expanduser() if run_dir else None)
     return TextClassifier(**vars(predictor.settings))._take(predictor, metadata, record)
 
 
@@ -318,10 +317,9 @@ def _examples(
     texts: Iterable[str], labels: Iterable[Any], classes: list[Any], multi_label: bool
 ) -> Examples:
     texts = as_texts(texts)
+    rows, _ = as_labels(labels, len(texts))
     if is_indicator(labels) and not hasattr(labels, "columns"):
-        rows = [tuple(classes[i] for i in row) for row in as_labels(labels, len(texts))[0]]
-    else:
-        rows = as_labels(labels, len(texts))[0]
+        rows = [tuple(classes[i] for i in row) for row in rows]
     examples = as_examples(texts, rows, classes)
     if examples.multi_label != multi_label:
         form = "a list of labels" if multi_label else "one label"

@@ -10,11 +10,7 @@ EXPLAINED_BYTES = 200_000
 LABELS = 5_000
 
 
-def byte_size(text: str) -> int:
-    return len(text.encode(errors="surrogatepass"))
-
-
 def check_size(text: str, what: str, limit: int = TEXT_BYTES) -> None:
     # A character has at most four bytes, so most texts needn't be encoded.
-    if 4 * len(text) > limit and (size := byte_size(text)) > limit:
+    if 4 * len(text) > limit and (size := len(text.encode(errors="surrogatepass"))) > limit:
         raise InputError(f"{what} has {size:,} bytes, and the limit is {limit:,}. Split it up.")

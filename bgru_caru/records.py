@@ -6,7 +6,7 @@ A hash can confirm a guess at its text, so a record stays in the run's folder an
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,12 +55,12 @@ class Record:
             np.savez(draft, trained=self.trained, validated=self.validated, source=source)
 
 
-def find_record(metadata: Mapping[str, Any], run_dirs: Iterable[Path | None]) -> Record | None:
-    """Looks in these run folders, and in the one that the model's run had on this machine."""
+def find_record(metadata: Mapping[str, Any], version: Path, run_dir: Path | None) -> Record | None:
+    """Looks in this run folder, the default one, and the one that the run had on this machine."""
     model_id = str(metadata.get("id"))
     if not re.fullmatch("[0-9a-f]{32}", model_id):
         return None
-    folders = [*filter(None, run_dirs), cache_folder()]
+    folders = list(filter(None, [run_dir, default_run_dir(version.parent), cache_folder()]))
     with suppress(OSError):
         folders.append(Path(_signpost(model_id).read_text("utf-8", "surrogateescape")))
     for folder in folders:

@@ -8,7 +8,7 @@ from bgru_caru.export import versions
 from bgru_caru.export.saved_model import read_export
 from bgru_caru.metrics import Difference, Scores
 from bgru_caru.predictor import Predictor
-from bgru_caru.records import default_run_dir, find_record
+from bgru_caru.records import find_record
 
 
 class HeldBack(InputError):
@@ -26,34 +26,40 @@ def objection(
     for number in reversed(versions.version_numbers(export_dir)):
         version = export_dir / str(number)
         try:
-            metadata = versions.read_metadata(version)
             old = read_export(version)
         except versions.NewerFormat:
             return f"{version} is from a later release, so the two can't be compared"
         except InputError:
             continue  # A damaged version is no bar to a sound one.
-        if changes := _label_changes(old, new):
-            return f"it has other labels than {version} ({changes})"
-        # Without a record, any row that the old model was trained on only makes the gate stricter.
-        if record := find_record(metadata, [run_dir, default_run_dir(export_dir)]):
-            validation = validation.where(~record.was_trained_on(validation.texts))
-        if not validation:
-            return None
-        scores = new.score(validation)
-        difference = Difference.of(old.score(validation), scores)
-        if difference.is_regression:
-            return (
-                f"it is clearly worse than {version}: {difference} on {len(validation):,} "
-                "validation rows that neither was trained on"
-            )
-        was = metadata.get("scores", {}).get("validation", {}).get("accuracy_interval", [0])[0]
-        if _only_guesses(scores) and scores.accuracy_interval[1] < was:
-            # Labels that got shuffled make the old model look just as bad on these rows.
-            return (
-                f"at {scores.accuracy:.1%} it is no better than guessing, where {version} had at "
-                f"least {was:.1%} on its own validation rows; check the labels"
-            )
+        return _against(new, old, version, validation, run_dir)
+    return None
+
+
+def _against(
+    new: Predictor, old: Predictor, version: Path, validation: Examples, run_dir: Path | None
+) -> str | None:
+    metadata = versions.read_metadata(version)
+    if changes := _label_changes(old, new):
+        return f"it has other labels than {version} ({changes})"
+    # Without a record, any row that the old model was trained on only makes the gate stricter.
+    if record := find_record(metadata, version, run_dir):
+        validation = validation.where(~record.was_trained_on(validation.texts))
+    if not validation:
         return None
+    scores = new.score(validation)
+    difference = Difference.of(old.score(validation), scores)
+    if difference.is_regression:
+        return (
+            f"it is clearly worse than {version}: {difference} on {len(validation):,} "
+            "validation rows that neither was trained on"
+        )
+    was = metadata.get("scores", {}).get("validation", {}).get("accuracy_interval", [0])[0]
+    if _only_guesses(scores) and scores.accuracy_interval[1] < was:
+        # Labels that got shuffled make the old model look just as bad on these rows.
+        return (
+            f"at {scores.accuracy:.1%} it is no better than guessing, where {version} had at "
+            f"least {was:.1%} on its own validation rows; check the labels"
+        )
     return None
 
 

@@ -15,7 +15,7 @@ from bgru_caru.datasets.splits import DEFAULT_FOLDS, hash_texts, split
 from bgru_caru.errors import InputError
 from bgru_caru.export.versions import METADATA, read_metadata
 from bgru_caru.files import AnyPath
-from bgru_caru.records import Record, default_run_dir, find_record
+from bgru_caru.records import Record, find_record
 from bgru_caru.tables.labels import NO_SEPARATOR
 from bgru_caru.tables.table import ReadOptions
 
@@ -43,7 +43,7 @@ def latest_export(model: str | None = None, dataset: str | None = None) -> Path:
 
 
 def record_of(version: Path, run_dir: Path | None, may_lack: bool) -> Record | None:
-    record = find_record(read_metadata(version), [run_dir, default_run_dir(version.parent)])
+    record = find_record(read_metadata(version), version, run_dir)
     if record is None and not may_lack:
         raise InputError(
             f"Can't tell which rows {version} was trained on. Name its run's folder with "

@@ -90,7 +90,7 @@ class Labelled:
         texts: Texts,
         answer: Callable[[Sequence[str]], Answers],
         top_k: int,
-        advance: Callable[[int], object] = lambda rows: None,
+        advance: Callable[[int], object],
     ) -> None:
         self._texts, self._answer, self._top_k, self._advance = texts, answer, top_k, advance
         self._width = len(texts.table.columns)
