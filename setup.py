@@ -2,6 +2,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+TEACHER = ["torch>=2.11", "transformers>=5,<6"]
+
 setup(
     name="bgru-caru",
     description="Small recurrent text classifiers that ship as a TensorFlow SavedModel",
@@ -42,9 +44,11 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
-        "benchmarks": ["onnx>=1.17", "onnxruntime>=1.20", "torch>=2.6", "transformers>=4.50"],
+        "teacher": TEACHER,
+        "benchmarks": [*TEACHER, "fasttext>=0.9.3", "onnx>=1.17", "onnxruntime>=1.20"],
         "dev": [
             "ipykernel>=6",
+            "matplotlib>=3.8",
             "mypy>=2,<3",
             "nbclient>=0.10",
             "pandas>=2",

@@ -14,6 +14,7 @@ from benchmarks.workload import Workload
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.config import Settings
 from bgru_caru.datasets.source import Source
+from bgru_caru.export.versions import find_version
 
 Round = Callable[[], object]
 
@@ -89,6 +90,10 @@ def saved_model(work: Workload) -> Round:
     serve = session.make_callable(outputs, [signature.inputs["text"].name])
     batches = _in_file_order(work)
     return lambda: list(map(serve, batches))
+
+
+def other_export(model_dir: str, work: Workload) -> Round:
+    return saved_model(dataclasses.replace(work, export=find_version(Path(model_dir))))
 
 
 def matmul_peak() -> float:

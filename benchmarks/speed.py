@@ -32,10 +32,12 @@ PREDICTING = [
     Contender("model.predict, padded arrays", "ours.model_predict"),
 ]
 DISTILBERT = [
-    Contender(f"DistilBERT, {precision}", "peers.distilbert", (precision, 1 / 16), True, 1 / 16)
+    Contender(
+        f"DistilBERT, {precision}", "peers.distilbert", (precision, 1 / 16), True, 1 / 16, False
+    )
     for precision in ("float32", "bfloat16", "int8")
 ]
-RACES = ["train", "bulk", "single", "distilbert", "startup", "file", "scale"]
+RACES = ["train", "bulk", "single", "distilbert", "exports", "startup", "file", "scale"]
 # About a second of training.
 _TOKENS_IN_A_ROUND = 25_000
 
@@ -54,6 +56,10 @@ def run_case(model: str, dataset: str, peak: float, export: Path) -> None:
         race(contenders, work, rows * peak / work.operations(title == "Training"), options.rounds)
 
     peers = TORCH if documents else TORCH + ONNX
+    exports = [
+        Contender(path, "ours.other_export", (path,), same_network=False)
+        for path in options.exports
+    ]
     if "train" in options.races:
         for batch_size in [32] if documents else [10, 64]:
             start("Training", TRAINING, texts, batch_size)
@@ -62,7 +68,11 @@ def run_case(model: str, dataset: str, peak: float, export: Path) -> None:
     if "single" in options.races:
         start("Predicting", peers[::2] + PREDICTING, texts // 4, 1)
     if "distilbert" in options.races:
-        start("Predicting", [*DISTILBERT, PREDICTING[0]], 4 * texts, options.bulk_batch)
+        start("Predicting", [*DISTILBERT, PREDICTING[0], *exports], 4 * texts, options.bulk_batch)
+    if "exports" in options.races:
+        own = dataclasses.replace(PREDICTING[0], peer=True)
+        start("Predicting", [own, *exports], 4 * texts, options.bulk_batch)
+        start("Predicting", [own, *exports], texts // 4, 1)
     if "startup" in options.races:
         print("predict on one line")
         commands.one_line(pool, options.rounds)
@@ -99,6 +109,7 @@ if __name__ == "__main__":
     cases = "bgru_att_pool:mr,bgru_att:subj,caru_cheb:imdb,caru:mr"
     flags.DEFINE_list("cases", cases, "Each a model, and a named data set or a file.")
     flags.DEFINE_list("races", RACES[:3], f"Any of {', '.join(RACES)}.")
+    flags.DEFINE_list("exports", [], "Trained models, for the exports and distilbert races.")
     flags.DEFINE_integer("rounds", 5, "The timed rounds.", lower_bound=1)
     flags.DEFINE_float("size", 1, "Multiplies the rows in a round.", lower_bound=0.01)
     flags.DEFINE_integer("bulk_batch", 512, "The texts in a request, in bulk.", lower_bound=1)

@@ -24,7 +24,8 @@ class Contender:
     function: str  # in this package, by name, so that only its own process imports it
     arguments: tuple[Any, ...] = ()
     peer: bool = False  # ratios are to the fastest of these
-    share: float = 1  # of the texts, for another network than ours
+    share: float = 1  # of the texts
+    same_network: bool = True
 
 
 def race(contenders: Sequence[Contender], work: Workload, limit: float, rounds: int) -> None:
@@ -52,7 +53,7 @@ def race(contenders: Sequence[Contender], work: Workload, limit: float, rounds: 
     )
     for contender, own, gib in zip(contenders, rates, memory, strict=True):
         rate, ratios = statistics.median(own), own / best
-        share = f"{rate / limit:.0%} of the limit" if contender.share == 1 else ""
+        share = f"{rate / limit:.0%} of the limit" if contender.same_network else ""
         print(
             f"  {contender.name:<30}{rate:>7,.0f} texts/s{np.median(ratios):>7.3f}× "
             f"({ratios.min():.2f} to {ratios.max():.2f}){gib:>5.1f} GiB  {share}",

@@ -60,14 +60,16 @@ def likeliest_is_right(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return best == targets if targets.ndim == 1 else targets[np.arange(len(best)), best] > 0
 
 
-def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
+def fit_temperature(
+    logits: np.ndarray, targets: np.ndarray, bounds: tuple[float, float] = TEMPERATURES
+) -> float:
     from scipy.optimize import minimize_scalar
 
     # As in Platt's scaling: n rows that are all right show an error of 1 / (n + 2), not of 0.
     doubt = 1 / (targets.size + 2)
     best = minimize_scalar(
         lambda log: cross_entropy(logits / np.exp(log), targets, doubt),
-        bounds=np.log(TEMPERATURES),
+        bounds=np.log(bounds),
         method="bounded",
     )
     return float(np.exp(best.x))
@@ -75,6 +77,8 @@ def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
 
 def label_thresholds(scores: np.ndarray, targets: np.ndarray) -> list[float]:
     """Each label's threshold with the best F1."""
+    if not len(targets):
+        return [0.5] * scores.shape[1]
     shared = _best_f1_threshold(scores.ravel(), targets.ravel())
     return [
         _best_f1_threshold(column, true) if true.sum() >= ROWS_FOR_OWN_THRESHOLD else shared

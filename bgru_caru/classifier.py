@@ -2,7 +2,7 @@
 
 import dataclasses
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -14,23 +14,25 @@ from sklearn.exceptions import NotFittedError
 from bgru_caru import limits
 from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
+from bgru_caru.datasets.inputs import as_examples, as_labels, as_soft_labels, as_texts, is_indicator
+from bgru_caru.datasets.soft_labels import SoftLabels
 from bgru_caru.datasets.splits import hash_texts, hold_out_validation
 from bgru_caru.datasets.survey import check_labels
 from bgru_caru.errors import InputError, unknown
-from bgru_caru.explaining import explain_texts
+from bgru_caru.evaluation.explaining import explain_texts
 from bgru_caru.export.compact import round_weights
 from bgru_caru.export.gate import HeldBack, objection
 from bgru_caru.export.publishing import add_version
 from bgru_caru.export.saved_model import read_export
 from bgru_caru.export.versions import find_version, read_metadata, settings_for
 from bgru_caru.files import AnyPath, check_writable, data_folder
-from bgru_caru.inputs import as_examples, as_labels, as_texts, is_indicator
 from bgru_caru.metrics import Scores
 from bgru_caru.models.on_strings import on_strings
 from bgru_caru.models.threads import share_cores
 from bgru_caru.predictor import Predictor
 from bgru_caru.records import Record, check_apart, find_record
 from bgru_caru.reports.explanation import Explanation
+from bgru_caru.training import recipe
 from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import best_epoch
@@ -48,7 +50,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     """Learns from labelled texts, labels and explains new ones, and exports itself.
 
     Args:
-        model: The network's name.
+        model: `auto`, the default, or the name of a paper's network.
         init_from: An export to start from. Its settings become the defaults.
         data_dir: Where downloads are kept.
         log_dir: Where to write TensorBoard logs, if anywhere.
@@ -94,6 +96,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def settings(self) -> Settings:
+        """What was asked for. `predictor.settings` has what the data made of it."""
         return settings_for(self._chosen, self.init_from)
 
     def fit(
@@ -101,10 +104,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         texts: Iterable[str],
         labels: Iterable[Any],
         validation_data: tuple[Iterable[str], Iterable[Any]] | None = None,
+        soft_data: tuple[Iterable[str], Any] | SoftLabels | None = None,
     ) -> Self:
         """Trains. Without `validation_data`, a tenth of the rows choose the epoch and calibrate.
 
         For multi-label data, give each text a list of labels, or give a table of 0 and 1.
+
+        Args:
+            soft_data: Further texts to learn from, and a teacher's probabilities for them:
+                `[texts, classes]`, with the classes sorted, as `predict_proba` gives them.
         """
         share_cores()
         earlier = None if self.init_from is None else load(self.init_from, self.run_dir)
@@ -126,13 +134,19 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             # Rows that the earlier model has learned would flatter every epoch.
             learned = record.was_trained_on(validation.texts)
             train, validation = train + validation.where(learned), validation.where(~learned)
-        settings = settings_for(self._chosen | {"multi_label": train.multi_label}, self.init_from)
+        soft = None
+        if soft_data is not None:
+            soft = as_soft_labels(soft_data, classes, train.multi_label).without(validation.texts)
+        learned_texts = [train.texts, soft.texts if soft else []]
         if earlier and earlier.predictor.settings.multi_label != train.multi_label:
             raise InputError("Of the data and the model to start from, only one is multi-label.")
 
         chief = is_chief(self.strategy)
         progress = Progress(self.verbose, self._folder("log_dir") if chief else None)
         progress.say(f"Training on {len(train):,} rows and validating on {len(validation):,}.")
+        if soft:
+            progress.say(f"{len(soft):,} more texts have soft labels.")
+        settings = self._settings_for(learned_texts, train.multi_label, progress)
         predictor, history, self.checkpoint_ = Fitting(
             train,
             validation,
@@ -143,6 +157,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self._folder("run_dir") if chief else None,
             earlier and earlier.predictor,
             self.strategy,
+            soft,
         ).run()
         metadata = {
             "id": uuid.uuid4().hex,
@@ -153,7 +168,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             "best_epoch": best_epoch(history),
             "scores": {"validation": predictor.score(validation).to_json()} if validation else {},
         }
-        seen = Record(hash_texts(train.texts), hash_texts(validation.texts))
+        seen = Record(
+            np.concatenate([*map(hash_texts, learned_texts)]), hash_texts(validation.texts)
+        )
         self._validation = validation
         return self._take(predictor, metadata, seen + record if record else seen)
 
@@ -233,7 +250,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def compact(self) -> Self:
         """Rounds the weights, for exports that are about a fifth of the size."""
-        round_weights(self.predictor.network)
+        round_weights(self.predictor.weights)
         self.metadata_["compact"] = True
         if self._validation:
             self.metadata_["scores"] = {
@@ -242,10 +259,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def to_keras(self) -> keras.Model:
-        """A compiled copy of the network, from `[batch]` raw strings to `predict_proba`'s rows."""
+        """A compiled copy of the model, from `[batch]` raw strings to `predict_proba`'s rows."""
         predictor = self.predictor
         temperature = predictor.calibration.temperature
-        return on_strings(predictor.network, predictor.settings, predictor.vocabulary, temperature)
+        return on_strings(
+            predictor.network, predictor.wide, predictor.settings, predictor.vocabulary, temperature
+        )
 
     @property
     def predictor(self) -> Predictor:
@@ -277,6 +296,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string = tags.classifier_tags.multi_label = True
         tags.input_tags.two_d_array = False
         return tags
+
+    def _settings_for(
+        self, texts: list[Sequence[str]], multi_label: bool, progress: Progress
+    ) -> Settings:
+        chosen = self._chosen | {"multi_label": multi_label}
+        settings = settings_for(chosen, self.init_from)
+        if settings.model == "auto" and self.init_from is None:
+            shape = recipe.Shape.of(*texts)
+            settings = recipe.choose(shape, chosen)
+            progress.say(recipe.describe(shape, settings))
+        return settings
 
     def _classes_with(self, classes: list[Any]) -> list[Any]:
         """This model's classes and the new ones. A file's "1" is Python's 1."""

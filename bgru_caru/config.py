@@ -12,10 +12,11 @@ from bgru_caru.errors import InputError, unknown
 # The token ids that are not words.
 PADDING, UNKNOWN, SENTENCE_END = range(3)
 
-DEFAULT_MODEL = "bgru_att_pool"
-# On GoEmotions' validation rows, pooling over positions learns independent labels far more slowly.
-MULTI_LABEL_MODEL = "bgru_att"
 DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
+_MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+MULTILINGUAL_VECTORS = (
+    "hf:google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
+)
 
 _DOCUMENT_DEFAULTS = {
     "units": 256,
@@ -28,17 +29,53 @@ _DOCUMENT_DEFAULTS = {
     "snapshots": 1,
     "patience": 3,
 }
+BGRU_NETWORKS = ("bgru_att_max", "bgru_att_pool", "bgru_att")
 DOCUMENT_MODELS = ("caru", "caru_cheb")
-_SHAPE = ("model", "units", "pool_size", "cell", "layers", "features", "pooling")
+NETWORKS = (*BGRU_NETWORKS, *DOCUMENT_MODELS)
+_SHAPE = (
+    "model",
+    "network",
+    "units",
+    "pool_size",
+    "bgru_cell",
+    "cell",
+    "layers",
+    "features",
+    "pooling",
+)
 CELLS = ("caru", "gru", "lstm", "mtgru")
 
 # Where a model's defaults differ from those in `Settings`.
 MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    # Over its network's. `training.recipe` then suits some of them to the data.
+    "auto": {
+        "vectors": f"{DEFAULT_VECTORS}+{_MINILM}",
+        "units": 128,
+        "dropout": 0.25,
+        "optimizer": "adam",
+        "vector_rate": 0.3,
+        "adversarial": 0.2,
+        "rate_drop": 1.0,
+        "batch_size": 32,
+        "epoch_steps": 60,
+        "snapshots": 6,
+        "patience": 3,
+    },
     "bgru_att_pool": {},
     "bgru_att": {},
     "caru": _DOCUMENT_DEFAULTS | {"pooling": "max"},
     "caru_cheb": _DOCUMENT_DEFAULTS,
 }
+# Where the papers' own recipes differ from those defaults.
+_ZHANG = {"vectors": "glove.6B.300d", "snapshots": 1}
+_KE = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
+PAPER_RECIPES: dict[str, Any] = {
+    "bgru_att_pool": _ZHANG,
+    "bgru_att": _ZHANG,
+    "caru": _KE,
+    "caru_cheb": _KE,
+}
+LEARNING_RATES = {"adadelta": 1.0, "adam": 1.5e-3}
 
 
 def _setting(default: Any, about: str, **rules: Any) -> Any:
@@ -55,17 +92,28 @@ def _document_setting(default: Any, about: str, **rules: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """How a model is built and trained. The defaults follow Zhang et al. (2019)."""
+    """How a model is built and trained. `Settings.of` gives a model's own defaults.
+
+    The fields' defaults follow Zhang et al. (2019).
+    """
 
     model: str = _setting(
-        DEFAULT_MODEL,
-        f"The network. For multi-label data the default is {MULTI_LABEL_MODEL}.",
+        "auto",
+        "A paper's network; or auto, which joins a network with n-grams, and suits it to the data.",
         choices=tuple(MODEL_DEFAULTS),
+    )
+    network: str = _setting(NETWORKS[0], "The recurrent path.", choices=NETWORKS, models=("auto",))
+    preset: str = _setting(
+        "none",
+        "paper makes the defaults those of the model's paper, with ten folds for mr and subj.",
+        choices=("none", "paper"),
+        models=tuple(PAPER_RECIPES),
     )
     vectors: str = _setting(
         DEFAULT_VECTORS,
-        "The word vectors to start from: hf:REPO, glove.6B.300d (or 50d, 100d, 200d), the path of "
-        "a word2vec or GloVe file, word2vec (learn them from the training texts) or none.",
+        "The word vectors to start from: hf:REPO, hf:REPO+hf:REPO, glove.6B.300d (or 50d, 100d, "
+        "200d), the path of a word2vec or GloVe file, word2vec (learn them from the training "
+        "texts) or none.",
     )
     units: int = _setting(300, "The size of the recurrent state.")
     embedding_size: int = _setting(
@@ -82,6 +130,9 @@ class Settings:
         "The most tokens that bgru_att_pool reads at once (fewer if every training text is "
         "shorter), or that the caru models read as one sentence. The rest is read as further ones.",
     )
+    bgru_cell: str = _setting(
+        "gru", "The cell of both directions.", choices=CELLS, models=BGRU_NETWORKS
+    )
     cell: str = _document_setting("caru", "The recurrent cell.", choices=CELLS)
     layers: int = _document_setting(1, "The recurrent layers.", most=4)
     features: int = _document_setting(4096, "The filters of the last convolution.")
@@ -96,13 +147,26 @@ class Settings:
     )
     dropout: float = _setting(0.5, "The share of values dropped in training.", least=0, below=1)
     l2: float = _setting(1e-5, "The L2 penalty on the output layer.", least=0)
-    learning_rate: float = _setting(1.0, "Adadelta's rate.", least=0)
+    adversarial: float = _setting(
+        0.0,
+        "Also train on each text with its vectors moved the worst way, by this share of one's "
+        "length. Any but 0 doubles a step's time.",
+        least=0,
+    )
+    optimizer: str = _setting("adadelta", "The optimiser.", choices=tuple(LEARNING_RATES))
+    learning_rate: float = _setting(
+        1.0, f"The optimiser's rate. adam's default is {LEARNING_RATES['adam']}.", least=0
+    )
+    vector_rate: float = _setting(1.0, "Multiplies adam's rate for the word vectors.", least=0)
     rate_drop: float = _setting(
         1.0, "Multiplies the rate whenever the validation loss stalls.", least=0, most=1
     )
     clip_norm: float = _setting(5.0, "The largest global norm of a gradient; 0 for any.", least=0)
     batch_size: int = _setting(10, "The texts in a training step.")
-    epochs: int = _setting(25, "The most passes over the training texts.")
+    epochs: int = _setting(25, "The most epochs.")
+    epoch_steps: int = _setting(
+        1, "An epoch passes over the training texts until it has had at least this many steps."
+    )
     snapshots: int = _setting(
         10, "An epoch's weights are the mean of this many snapshots. 1 takes its last weights."
     )
@@ -130,6 +194,7 @@ class Settings:
         choices=("auto", "on", "off"),
     )
     multi_label: bool = _setting(False, "Whether a text may have several labels.", flag=False)
+    ngrams: int = _setting(0, "The wide path's size.", least=0, flag=False, models=("auto",))
     seed: int = _setting(0, "The same seed repeats a run.", least=0)
 
     def __post_init__(self) -> None:
@@ -137,7 +202,7 @@ class Settings:
             value = self._checked(field, getattr(self, field.name))
             object.__setattr__(self, field.name, value)
             models = field.metadata.get("models", MODEL_DEFAULTS)
-            if value != field.default and self.model not in models:
+            if value != field.default and {self.model, self.architecture}.isdisjoint(models):
                 raise InputError(
                     f"{field.name} is a setting of {', '.join(models)}, not of {self.model}. "
                     "Leave it out, or choose one of those models."
@@ -151,14 +216,20 @@ class Settings:
     @classmethod
     def of(cls, model: str | None = None, **chosen: Any) -> "Settings":
         """A model's defaults, under the chosen values that are not None."""
-        if model is None:
-            model = MULTI_LABEL_MODEL if chosen.get("multi_label") else DEFAULT_MODEL
         names = [field.name for field in dataclasses.fields(cls)]
         for name in chosen:
             if name not in names:
                 raise unknown("setting", name, names)
         chosen = {name: value for name, value in chosen.items() if value is not None}
-        return cls(model=model, **{**MODEL_DEFAULTS.get(str(model).lower(), {}), **chosen})
+        model = cls.model if model is None else model
+        defaults = MODEL_DEFAULTS.get(str(model).lower(), {})
+        if str(chosen.get("preset")).lower() == "paper":
+            defaults = defaults | PAPER_RECIPES.get(str(model).lower(), {})
+        if (network := str(chosen.get("network")).lower()) in DOCUMENT_MODELS:
+            defaults = MODEL_DEFAULTS[network] | {"features": 512, "embedding_size": 300} | defaults
+        optimizer = str((defaults | chosen).get("optimizer")).lower()
+        rate: dict[str, Any] = {"learning_rate": LEARNING_RATES.get(optimizer, cls.learning_rate)}
+        return cls(model=model, **rate | defaults | chosen)
 
     def continued(self, **chosen: Any) -> "Settings":
         """The settings of a model that starts from one with these, and so has its shape."""
@@ -166,8 +237,10 @@ class Settings:
         # The data and the vectors set these two, whatever was asked for.
         chosen |= {"max_length": self.max_length, "embedding_size": self.embedding_size}
         # Of a file or folder only the name is kept, and vectors learned anew point elsewhere.
-        if not re.fullmatch(r"hf:.+/.+|glove\.6B\.\d+d", self.vectors):
+        if not re.fullmatch(r"(\+?hf:[^+]+/[^+]+)+|glove\.6B\.\d+d", self.vectors):
             chosen.setdefault("vectors", "none")
+        if chosen.get("optimizer", self.optimizer) != self.optimizer:
+            chosen.setdefault("learning_rate", None)
         settings = Settings.of(**{**vars(self), **chosen})
         for name in _SHAPE:
             if getattr(settings, name) != getattr(self, name):
@@ -178,8 +251,13 @@ class Settings:
         return settings
 
     @property
+    def architecture(self) -> str:
+        """The recurrent network's name."""
+        return self.network if self.model == "auto" else self.model
+
+    @property
     def reads_sentences(self) -> bool:
-        return self.model in DOCUMENT_MODELS
+        return self.architecture in DOCUMENT_MODELS
 
     def _checked(self, field: dataclasses.Field[Any], value: Any) -> Any:
         """Returns the value as a plain Python one, which JSON can hold."""

@@ -36,7 +36,12 @@ class Difference:
 
     @classmethod
     def of(cls, old: "Scores", new: "Scores") -> "Difference":
-        return cls(int(sum(new.right & ~old.right)), int(sum(old.right & ~new.right)), old.examples)
+        return cls.between(old.right, new.right)
+
+    @classmethod
+    def between(cls, old: np.ndarray, new: np.ndarray) -> "Difference":
+        """From whether each row was right."""
+        return cls(int(sum(new & ~old)), int(sum(old & ~new)), len(old))
 
     @property
     def accuracy(self) -> float:
@@ -232,3 +237,14 @@ class Scores:
     def _sets(self) -> Any:
         pairs = zip(self.true, self.predicted, strict=True)
         return ((set(members(true)), set(members(predicted))) for true, predicted in pairs)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one model did on the test rows. Of several folds, the first one's speed stands."""
+
+    scores: Scores
+    speed: float  # texts a second
+
+    def __add__(self, other: "Standing") -> "Standing":
+        return Standing(self.scores + other.scores, self.speed)

@@ -14,7 +14,7 @@ import tensorflow as tf
 from bgru_caru import limits
 from bgru_caru.answers import Answers
 from bgru_caru.calibration import Calibration
-from bgru_caru.config import SENTENCE_END, UNKNOWN, Settings
+from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.layout import Layout
@@ -22,15 +22,15 @@ from bgru_caru.metrics import Scores
 from bgru_caru.models import Network, build_network
 from bgru_caru.models.attribution import Attribution
 from bgru_caru.models.gradient_registry import gradients_owned_by
+from bgru_caru.models.wide import WidePath
 from bgru_caru.text.chunks import chunks
-from bgru_caru.text.tokenizer import tokenize
 from bgru_caru.text.vocabulary import Vocabulary
 
 TEXTS = tf.TensorSpec([None], tf.string, "text")
 
 
 class Predictor:
-    """A network with its vocabulary, labels and calibration."""
+    """A network with its vocabulary, labels and calibration, and for `auto` the wide path."""
 
     def __init__(
         self,
@@ -43,18 +43,23 @@ class Predictor:
         self.settings = settings
         self.vocabulary = vocabulary
         self.network = network
+        self.wide = wide = WidePath(settings.ngrams, len(labels)) if settings.ngrams else None
+        self.weights = [*network.weights, *(wide.weights if wide else [])]
         self.labels = labels
         packed = network.packed()
 
         @tf.function(input_signature=[TEXTS], autograph=False)
         def read(text: Tensor) -> tuple[Tensor, Tensor]:
             """Returns the logits, and the share of each text's words that are unknown."""
-            ids, lengths = vocabulary.encode(within_limits(text, limits.REQUEST_BYTES))
+            reading = vocabulary.read(within_limits(text, limits.REQUEST_BYTES))
             with gradients_owned_by(packed):
-                logits = packed([ids, lengths], training=False)
-            kinds = tf.cast(tf.stack([ids == UNKNOWN, ids != SENTENCE_END], axis=1), tf.float32)
-            unknown, words = tf.unstack(Layout.packed(lengths).sum(kinds), 2, axis=1)
-            return tf.cast(logits, tf.float32), tf.math.divide_no_nan(unknown, words)
+                logits = packed([reading.ids, reading.lengths], training=False)
+            if wide is not None:
+                logits = wide.join(
+                    logits, wide.product(wide.features(reading.words, reading.counts))
+                )
+            unknown = Layout.packed(reading.counts).sum(tf.cast(reading.unknown, tf.float32))
+            return logits, tf.math.divide_no_nan(unknown, tf.cast(reading.counts, tf.float32))
 
         self._read = read
         self.calibrate(calibration or Calibration())
@@ -84,28 +89,24 @@ class Predictor:
 
         self.calibration = calibration
         self.serve = serve
+        vars(self).pop("attribute", None)  # It has the temperature in it.
 
     @cached_property
     def attribute(self) -> Any:
         """A function of texts, and of a label's number for each, to what stands behind the label.
 
         It returns `tokens` with their `weights`, and `attention` if the model has any: all packed,
-        with each text's number of tokens in `lengths`. A weight is in the log-odds of the logits.
+        with each text's number of tokens in `lengths`. A weight is in calibrated log-odds.
         """
-        vocabulary = self.vocabulary
-        attribution = Attribution(self.network, self.settings.multi_label)
+        vocabulary, temperature = self.vocabulary, self.calibration.temperature
+        attribution = Attribution(self.network, self.wide, self.settings.multi_label)
 
         @tf.function(input_signature=[TEXTS, tf.TensorSpec([None], tf.int32)], autograph=False)
         def attribute(text: Tensor, columns: Tensor) -> dict[str, Tensor]:
-            text = within_limits(text, limits.EXPLAINED_BYTES)
-            tokens, lengths = tokenize(text, vocabulary.sentences)
-            ids = vocabulary.look_up(tokens)
-            words = ids != SENTENCE_END
-            return {
-                **attribution(ids, lengths, columns),
-                "tokens": tf.boolean_mask(tokens, words),
-                "lengths": Layout.packed(lengths).sum(tf.cast(words, tf.int32)),
-            }
+            reading = vocabulary.read(within_limits(text, limits.EXPLAINED_BYTES))
+            found = attribution(reading, columns)
+            found["weights"] /= temperature
+            return found | {"tokens": reading.words, "lengths": reading.counts}
 
         return attribute
 
@@ -129,7 +130,7 @@ class Predictor:
     def __reduce__(self) -> tuple[Any, ...]:
         # scikit-learn copies fitted estimators, and sends them between its processes.
         parts = self.settings, self.vocabulary.words, self.labels, self.calibration
-        return _rebuild, (*parts, self.network.get_weights())
+        return _rebuild, (*parts, [weight.numpy() for weight in self.weights])
 
 
 def new_predictor(
@@ -175,5 +176,6 @@ def _in_two_streams(function: Any, texts: Sequence[str]) -> Iterator[Any]:
 
 def _rebuild(*parts: Any) -> Predictor:
     predictor = new_predictor(*parts[:-1])
-    predictor.network.set_weights(parts[-1])
+    for weight, value in zip(predictor.weights, parts[-1], strict=True):
+        weight.assign(value)
     return predictor

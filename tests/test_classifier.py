@@ -45,7 +45,7 @@ def test_numbers_as_labels_come_back_as_numbers(tmp_path):
     )
 
 
-@pytest.mark.parametrize("model", ["bgru_att_pool", "caru_cheb"])
+@pytest.mark.parametrize("model", ["auto", "caru_cheb"])
 def test_a_dropped_classifier_frees_its_weights(model, tmp_path):
     classifier = TextClassifier(model, **TINY).fit(*toy_examples(100))
     classifier.export(tmp_path)

@@ -20,14 +20,14 @@ def metadata(version):
 def test_eval_gives_the_score_that_train_gave(first_run):
     folder, run = first_run
     trained = json.loads(run.stdout)
-    assert trained["model_dir"] == "saved_models/bgru_att_pool_sample/1"
+    assert trained["model_dir"] == "saved_models/auto_sample/1"
     assert trained["labels"] == ["negative", "positive"]
     scored = json.loads(evaluate("--json", cwd=folder).stdout)
     assert scored.pop("left_out_as_seen") == 0
     assert scored.items() <= trained.items()
     assert metadata(folder / trained["model_dir"])["scores"]["test"].items() <= trained.items()
 
-    report = command("eval", "--model_dir", folder / "saved_models/bgru_att_pool_sample").stdout
+    report = command("eval", "--model_dir", folder / "saved_models/auto_sample").stdout
     assert f"Accuracy  {trained['accuracy']:.2%} (95% interval" in report
     assert f"Macro-F1  {trained['macro_f1']:.2%}" in report
     assert re.search(r"negative +{} +{}\n".format(*trained["confusion"][0]), report)
@@ -41,7 +41,7 @@ def test_progress_goes_to_stderr_without_tensorflows_noise(first_run):
 
 
 def test_tensorboard_can_read_the_logs(first_run):
-    [logs] = (first_run[0] / "runs" / "bgru_att_pool_sample" / "logs").iterdir()
+    [logs] = (first_run[0] / "runs" / "auto_sample" / "logs").iterdir()
     events = EventAccumulator(str(logs)).Reload()
     assert [event.step for event in events.Tensors("validation_accuracy")] == [1, 2]
 
@@ -50,7 +50,7 @@ def test_a_seed_repeats_a_run_and_another_does_not(first_run, tmp_path):
     for seed in (0, 1):
         train(*TINY_FLAGS, f"--seed={seed}", "--export_dir=out", "--force", cwd=tmp_path)
     weights = "variables/variables.data-00000-of-00001"
-    first = (first_run[0] / "saved_models/bgru_att_pool_sample/1" / weights).read_bytes()
+    first = (first_run[0] / "saved_models/auto_sample/1" / weights).read_bytes()
     assert (tmp_path / "out/1" / weights).read_bytes() == first
     assert (tmp_path / "out/2" / weights).read_bytes() != first
 
@@ -67,10 +67,14 @@ def test_folds_score_every_row_once_and_eval_finds_the_exported_fold(here):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["train", "--model=bert"], "Unknown model 'bert'. Choose one of: bgru_att_pool"),
+        (["train", "--model=bert"], "Unknown model 'bert'. Choose one of: auto, bgru_att_pool"),
         (["train", "--dataset=nope"], "Unknown data set 'nope'. Choose one of: sample"),
         (["train", "--epochs=0"], "epochs must be a whole number of at least 1"),
         (["train", "--pool_size=big"], "pool_size must be a whole number"),
+        (["train", "--preset=paper"], "preset is a setting of bgru_att_pool, bgru_att, caru"),
+        (["train", "--unlabelled=file"], "go with --teacher"),
+        (["train", "--teacher=roberta"], "--teacher must be hf:REPO"),
+        (["train", "--soft_labels=file"], "file has no soft labels"),
         (["train", "--epoch=3"], "Did you mean: epochs"),
         (["train", "mr"], "Unexpected argument 'mr'"),
         (["train", "--max_folds=2"], "goes with --folds"),

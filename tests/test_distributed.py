@@ -16,7 +16,14 @@ from bgru_caru.datasets.splits import split
 from tests.helpers import ROOT, python
 
 # A replica draws its own dropout. An odd batch leaves the replicas uneven parts.
-SETTINGS = {"units": 8, "embedding_size": 8, "dropout": 0, "batch_size": 15, "clip_norm": 0.1}
+SETTINGS = {
+    "model": "bgru_att_pool",
+    "units": 8,
+    "embedding_size": 8,
+    "dropout": 0,
+    "batch_size": 15,
+    "clip_norm": 0.1,
+}
 TEXTS = ["not bad at all", "a waste of money", "I loved it"]
 
 MIRRORED = """
@@ -28,7 +35,7 @@ from tests.helpers import TINY, toy_examples
 
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 data = toy_examples(61)  # The last batch has one row.
-for own in [{"model": "bgru_att_pool"}, {"model": "caru", "features": 8}]:
+for own in [{"model": "bgru_att_pool"}, {"epoch_steps": 1}, {"model": "caru", "features": 8}]:
     settings = TINY | own | {"dropout": 0, "batch_size": 15, "clip_norm": 0.1}
     one, two = (TextClassifier(**settings, strategy=s).fit(*data, data) for s in (None, strategy))
     for a, b in zip(*(c.predictor.network.get_weights() for c in (one, two))):

@@ -1,10 +1,15 @@
 import dataclasses
 import re
+import shlex
+import shutil
 
 import pytest
 
+from bgru_caru.cli import COMMANDS
 from bgru_caru.config import Settings
-from tests.helpers import ROOT, python
+from bgru_caru.datasets import load_dataset, source
+from bgru_caru.tables.writers import write_excel
+from tests.helpers import ROOT, command, python, toy_examples, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -15,6 +20,35 @@ def test_the_python_snippets_run_in_order(tmp_path):
     assert snippets
     (tmp_path / "snippets.py").write_text("\n".join(snippets), "utf-8")
     python("snippets.py", cwd=tmp_path)
+
+
+def shell_commands():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
+    lines = lines.replace("./run train.py", "bgru-caru train").replace("./run -m bgru_", "bgru-")
+    return [shlex.split(line, comments=True) for line in lines.splitlines()]
+
+
+def test_the_commands_run(own_run, here, monkeypatch):
+    """A training goes as far as its plan, on the sample for any named set. Others test the rest."""
+    shutil.copytree(own_run[0], here, dirs_exist_ok=True)
+    for version in "78":
+        shutil.copytree("saved_models/bgru_att_tickets/1", f"saved_models/reviews/{version}")
+    rows = list(zip(*toy_examples(20, seed=9), strict=True))
+    for name in ("new.csv", "labelled_today.csv"):
+        write_csv(name, [("Message", "Verdict"), *rows])
+    write_excel(here / "new.xlsx", ["Message", "Verdict"], map(list, rows))
+    for name in ("more_tickets.txt", "imdb_sentences.txt"):
+        (here / name).write_text("so great\n")
+    (here / "answers.jsonl").write_text('{"text": "so great", "probabilities": {"good": 0.9}}\n')
+    monkeypatch.setattr(source, "load_dataset", lambda *_: load_dataset("sample"))
+    monkeypatch.setattr("bgru_caru.jobs.training.train_and_export", lambda *_, **__: None)
+    monkeypatch.setattr("bgru_caru.cli.train.start_tensorflow", lambda _: ("CPU", None))
+    monkeypatch.setattr("bgru_caru.jobs.plan.check_teacher", lambda name, _: name)
+    ours = [words[1:] for words in shell_commands() if words[0] == "bgru-caru"]
+    assert {words[0] for words in ours} == set(COMMANDS)
+    for words in ours:
+        command(*words)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

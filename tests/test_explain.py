@@ -51,6 +51,8 @@ def test_scores_add_up_to_what_the_words_did_to_the_log_odds(trained):
     whole = log_odds(model)
     embedding = model.get_layer("embedding").embeddings
     embedding.assign(np.zeros(embedding.shape))
+    if trained.predictor.wide:
+        model.get_layer("wide").kernel.assign(np.zeros(trained.predictor.wide.kernel.shape))
     total = sum(word.score for word in trained.explain("so very okay", "meh").words)
     assert total == pytest.approx(whole - log_odds(model), rel=0.25)
 

@@ -52,10 +52,8 @@ def test_the_graph_has_nothing_that_serving_lacks_and_the_optimiser_stays_behind
     assert not [op for op in used for bad in ("Random", "PyFunc", "Xla", "Cudnn") if bad in op]
     assert not [function for function in functions if "_XlaMustCompile" in function.attr]
     stored = tf.train.list_variables(str(exported / "variables" / "variables"))
-    assert (
-        sum(np.prod(shape) for _, shape in stored if shape)
-        == trained.predictor.network.count_params()
-    )
+    shapes = [tuple(weight.shape) for weight in trained.predictor.weights]
+    assert sorted(tuple(shape) for _, shape in stored if shape) == sorted(filter(None, shapes))
 
 
 def test_loading_never_reads_the_stored_graph(trained, exported, tmp_path):
@@ -86,7 +84,7 @@ def test_no_training_text_is_in_any_exported_byte(here):
     assert b"awful" in everything
     planted = "zorblatt quuxmail 9fjq2xk7lm 5500123456781234 grumblewick private-folder"
     assert [word for word in planted.split() if word.encode() in everything] == []
-    words = load("saved_models/bgru_att_pool_mail").predictor.vocabulary.words
+    words = load("saved_models/auto_mail").predictor.vocabulary.words
     assert {"4929", "1873", "5678", "9021"}.isdisjoint(words)
     assert str(here).lower().encode() not in everything
 
@@ -115,7 +113,7 @@ def test_an_export_that_answers_otherwise_never_appears(fault, tiny, tmp_path, m
 
     def write_badly(predictor, facts, folder):
         other = copy.deepcopy(predictor)
-        other.network.get_layer("logits").bias.assign_add([0.01, 0, 0])
+        other.wide.bias.assign_add([0.01, 0, 0])
         write(other, facts, folder)
         if fault == "no graph":
             (folder / "saved_model.pb").write_bytes(b"")

@@ -6,12 +6,12 @@ import pytest
 import tensorflow as tf
 
 from bgru_caru import InputError, build_model
-from bgru_caru.config import MODEL_DEFAULTS
+from bgru_caru.config import MODEL_DEFAULTS, NETWORKS
 from bgru_caru.models import BUILDERS
 from tests import oracles
 from tests.layers.batches import randomize
 
-every_model = pytest.mark.parametrize("name", BUILDERS)
+every_model = pytest.mark.parametrize("name", MODEL_DEFAULTS)
 
 
 def tiny(name="bgru_att_pool", **settings):
@@ -32,6 +32,8 @@ def bgru_logits(model, ids):
     attention = model.get_layer("attention")
     if model.name == "bgru_att":
         features = oracles.attention(attention, u) @ h
+    elif model.name == "auto":
+        features = np.r_[oracles.attention(attention, u) @ h, h.max(axis=0) if len(h) else h.sum(0)]
     else:
         features = oracles.attention_pooling(attention, h, u, time=5).ravel()
     kernel, bias = model.get_layer("logits").get_weights()
@@ -39,10 +41,10 @@ def bgru_logits(model, ids):
 
 
 def test_every_model_has_a_builder_and_defaults():
-    assert list(BUILDERS) == list(MODEL_DEFAULTS)
+    assert list(BUILDERS) == list(NETWORKS)
 
 
-@pytest.mark.parametrize(("name", "piece"), [("bgru_att_pool", 5), ("bgru_att", 99)])
+@pytest.mark.parametrize(("name", "piece"), [("bgru_att_pool", 5), ("bgru_att", 99), ("auto", 99)])
 def test_the_bgru_models_follow_the_equations_and_average_pieces_by_length(name, piece):
     model = randomize(tiny(name))
     ids, _ = batch()
@@ -112,7 +114,7 @@ def test_fit_reports_the_loss_that_evaluate_does():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"name": "bert"}, "Unknown model 'bert'. Choose one of: bgru_att_pool"),
+        ({"name": "bert"}, "Unknown model 'bert'. Choose one of: auto, bgru_att_pool"),
         ({"unit": 3}, "Unknown setting 'unit'"),
         ({"units": 0}, "units must be a whole number of at least 1, not 0"),
         ({"dropout": 1}, "below 1"),

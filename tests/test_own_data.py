@@ -100,7 +100,7 @@ def test_folds_whose_baselines_learn_from_different_shares_add_up(here, monkeypa
     texts, labels = toy_examples(200)
     texts[0] *= 300  # Only one fold trains on it.
     write_csv("a.csv", [("text", "label"), *zip(texts, labels, strict=True)])
-    monkeypatch.setattr("bgru_caru.training.baselines.MOST_SAMPLED_CHARACTERS", 1000)
+    monkeypatch.setattr("bgru_caru.training.linear.MOST_SAMPLED_CHARACTERS", 1000)
     run = command("train", *LEARNING_FLAGS, "--epochs=1", "--dataset=a.csv", "--folds=2", "--json")
     [majority, (name, sampled)] = json.loads(run.stdout)["baselines"].items()
     assert name.startswith("TF-IDF on ")

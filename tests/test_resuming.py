@@ -29,10 +29,10 @@ def fit_until_the_disk_is_full(monkeypatch, run_dir, data, **settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"model": "bgru_att_pool"},
+        {"model": "auto", "epoch_steps": 20},
         {"model": "caru_cheb", "features": 8, "chebyshev_threshold": "random"},
     ],
-    ids=["bgru", "caru"],
+    ids=["auto", "caru"],
 )
 def test_a_resumed_fit_ends_bit_for_bit_as_an_unbroken_one(settings, tmp_path, monkeypatch, capsys):
     data = toy_examples(300)

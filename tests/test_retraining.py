@@ -67,7 +67,7 @@ def test_the_gate_leaves_out_the_rows_that_the_old_model_was_trained_on(live):
     rows = read_csv("tickets.csv")
     learned = load(live).record_.was_trained_on([row["Message"] for row in rows])
     texts, labels = np.array([(row["Message"], row["Verdict"]) for row in rows]).T
-    untrained = TextClassifier(**TINY, learning_rate=0)
+    untrained = TextClassifier("bgru_att", **TINY, learning_rate=0)
     with pytest.raises(HeldBack, match=f"on {sum(~learned)} validation rows"):
         untrained.fit(*toy_examples(100, seed=6), (texts, labels)).export(live)
 
@@ -79,8 +79,12 @@ def test_a_start_from_an_earlier_model_begins_with_its_answers(trained, exported
     predictor = frozen.fit(texts, labels).predictor
     assert predictor.labels == ["animal", "bad", "good", "meh"]
     assert set(predictor.vocabulary.words) == {"aardvark", *trained.predictor.vocabulary.words}
-    expected = trained.predictor.logits(texts[:60])
-    np.testing.assert_allclose(predictor.logits(texts[:60])[:, 1:], expected, atol=1e-5)
+    # The networks alone, because a wide path is fitted afresh.
+    new, old = (
+        each.network.packed()(list(each.vocabulary.encode(texts[:60])))
+        for each in (predictor, trained.predictor)
+    )
+    np.testing.assert_allclose(new[:, 1:], old, atol=1e-5)
 
 
 def test_init_from_learns_new_words_and_labels_and_is_scored_on_unseen_rows(live):

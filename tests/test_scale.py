@@ -6,10 +6,10 @@ import tensorflow as tf
 
 from bgru_caru import TextClassifier, build_model, load
 from bgru_caru.datasets import store
+from bgru_caru.datasets.order import batch_rows
 from bgru_caru.datasets.source import Source
 from bgru_caru.datasets.splits import split
 from bgru_caru.export.compact import decode, encode
-from bgru_caru.models.batching import batch_rows
 from tests.helpers import LEARNING, TINY, TINY_FLAGS, command, toy_examples, write_csv
 
 
@@ -56,6 +56,7 @@ def test_rounding_stays_within_half_a_step_and_is_done_only_once():
 
 def test_a_compact_export_is_smaller_says_its_cost_and_gives_one_answer_everywhere(here):
     flags = [*TINY_FLAGS, "--embedding_size=301", "--units=32", "--epochs=1", "--compact"]
+    flags += ["--model=bgru_att_pool"]
     assert "MB moved the accuracy by " in command("train", *flags, "--export_dir=small").stdout
     classifier, texts = load("small"), ["not bad at all", "a waste of money"]
     stored = sum(path.stat().st_size for path in here.glob("small/1/variables/*.data*"))
@@ -66,7 +67,7 @@ def test_a_compact_export_is_smaller_says_its_cost_and_gives_one_answer_everywhe
     np.testing.assert_allclose(served, classifier.predict_proba(texts), atol=1e-5)
 
 
-@pytest.mark.parametrize("model", ["bgru_att_pool", "caru"])
+@pytest.mark.parametrize("model", ["auto", "bgru_att_pool", "caru"])
 def test_the_compiled_recurrence_takes_the_same_steps(model):
     ids = np.random.default_rng(0).integers(0, 9, (5, 7))
     weights = []

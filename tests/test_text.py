@@ -99,6 +99,18 @@ def test_an_unknown_word_is_read_as_its_longest_known_beginning():
     assert ids == [[4, 3, 5, UNKNOWN, UNKNOWN, UNKNOWN], [5]]
 
 
+def test_with_endings_an_unknown_word_is_read_in_its_longest_pieces():
+    words = [*RESERVED, "a", "charm", "charming", "caf", "##ly", "##l", "##y", "##é", "##s"]
+    texts = ["charmingly. a", "", "cafés cafe\u0301s", "charmxs zzz", "allllll"]
+    reading = Vocabulary(words, sentences=False).read(tf.constant(texts))
+    assert " ".join(words[i] for i in reading.ids) == (
+        "charming ##ly [unknown] a caf ##é ##s caf ##é ##s charm [unknown] a ##l ##l ##l"
+    )
+    assert reading.lengths.numpy().tolist() == [4, 0, 6, 2, 4]
+    assert reading.pieces.numpy().tolist() == [2, 1, 1, 3, 3, 1, 1, 4]
+    assert reading.unknown.numpy().tolist() == [True, True, False, *[True] * 5]
+
+
 def chosen(texts, words, public=True, **settings):
     vectors = Vectors(words, np.ones((len(words), 2)), public)
     settings = Settings.of(min_texts=2, **settings)

@@ -7,13 +7,13 @@ TIERS = [
     {"__main__", "cli"},
     {"jobs"},
     {"classifier"},
-    {"training", "export", "explaining"},
+    {"training", "export", "evaluation", "teaching"},
     {"predictor"},
     {"models"},
     {"layers", "text"},
     {
         *("answers", "calibration", "config", "datasets", "downloads", "errors", "files"),
-        *("inputs", "limits", "metrics", "records", "reports", "seeds", "tables", "vectors"),
+        *("limits", "metrics", "records", "reports", "seeds", "tables", "vectors"),
     },
 ]
 TIER = {name: i for i, names in enumerate(TIERS) for name in names}

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bgru_caru import InputError, TextClassifier
-from bgru_caru.models.batching import batch_rows
+from bgru_caru.datasets.order import batch_rows
 from bgru_caru.training.averaging import EpochMean
 from bgru_caru.training.stopping import best_epoch, stalled_epochs
 from tests.helpers import TINY, toy_examples
@@ -40,7 +40,9 @@ def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():
     # The more it learns, the worse it does on these.
     validation = texts[:90], [{"bad": "good", "good": "meh", "meh": "bad"}[y] for y in labels[:90]]
     settings = TINY | {"epochs": 40, "patience": 3, "dropout": 0, "rate_drop": 0.5}
-    classifier = TextClassifier(**settings).fit(texts[90:], labels[90:], validation)
+    classifier = TextClassifier("bgru_att_pool", **settings).fit(
+        texts[90:], labels[90:], validation
+    )
     accuracies = [epoch["validation_accuracy"] for epoch in classifier.metadata_["history"]]
     assert len(accuracies) < 40
     assert [epoch["learning_rate"] for epoch in classifier.metadata_["history"]][-3:] == [

@@ -128,6 +128,25 @@ def test_hub_words_are_sums_of_pieces_centred_reduced_and_scaled(hub_model):
     np.testing.assert_allclose(found[:3] @ found[:3].T, expected @ expected.T, atol=1e-5)
 
 
+def test_two_hub_tables_join_and_auto_reads_an_unknown_word_in_their_pieces(hub_model):
+    name, _ = hub_model
+    one, both = load(name, embedding_size=4), load(f"{name}+{name}", embedding_size=4)
+    assert list(both.endings) == ["##great", "##s"]
+    alone, joined = (each.embed(["the", "films", "##s"], seed=0) for each in (one, both))
+    np.testing.assert_allclose(alone[1], (one.embed(["film"], 0)[0] + alone[2]) / 2**0.5, atol=1e-6)
+    np.testing.assert_allclose(joined @ joined.T, 2 * alone @ alone.T, atol=1e-4)
+
+    settings = TINY | {"vectors": f"{name}+{name}", "epochs": 1}
+    classifier = TextClassifier(**settings).fit(*toy_examples(200))
+    assert "/" not in classifier.predictor.settings.vectors
+    vocabulary = classifier.predictor.vocabulary
+    ids, _ = vocabulary.encode(["ungreats film"])
+    assert [vocabulary.words[i] for i in ids] == ["un", "##great", "##s", "film"]
+    words = classifier.explain("Ungreats film").words
+    assert [word.text for word in words] == ["Ungreats", "film"]
+    assert sum(word.attention for word in words) == pytest.approx(1, abs=1e-5)
+
+
 def test_training_starts_from_the_vectors_and_knows_their_common_words(tmp_path, capsys):
     (tmp_path / "mine.txt").write_text(GLOVE, "utf-8")
     settings = TINY | {"vectors": tmp_path / "mine.txt", "verbose": True, "epochs": 1}

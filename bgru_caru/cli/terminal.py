@@ -4,8 +4,8 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 
-from bgru_caru.metrics import Scores
-from bgru_caru.reports.verdicts import baseline_verdicts, score_lines
+from bgru_caru.metrics import Scores, Standing
+from bgru_caru.reports.verdicts import baseline_verdicts, score_lines, teaching_verdict
 
 WORSE = 3  # the exit status for a regression
 _MOST_MATRIX_LABELS = 12
@@ -52,6 +52,15 @@ def format_baselines(scores: Scores, baselines: Mapping[str, Scores]) -> str:
         for name, each in {"this model": scores, **baselines}.items()
     ]
     return "\n".join([format_table([["", *columns], *rows]), *baseline_verdicts(scores, baselines)])
+
+
+def format_standings(standings: Mapping[str, Standing]) -> str:
+    rows = [
+        [name, f"{each.scores.accuracy:.1%}", f"{each.scores.macro_f1:.1%}", f"{each.speed:,.0f}"]
+        for name, each in standings.items()
+    ]
+    table = format_table([["", "accuracy", "macro-F1", "texts a second"], *rows])
+    return f"{table}\n{teaching_verdict(standings)}"
 
 
 def format_table(rows: Sequence[Sequence[object]], names: int = 1) -> str:

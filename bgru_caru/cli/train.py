@@ -7,13 +7,22 @@ from absl import flags
 
 from bgru_caru.cli import options as cli
 from bgru_caru.cli.startup import start_tensorflow
-from bgru_caru.cli.terminal import WORSE, format_baselines, format_scores, say, show
+from bgru_caru.cli.terminal import (
+    WORSE,
+    format_baselines,
+    format_scores,
+    format_standings,
+    say,
+    show,
+)
 from bgru_caru.datasets import CHOICES
 from bgru_caru.datasets.source import Source
 from bgru_caru.jobs.plan import Plan, plan_run
 
 if TYPE_CHECKING:
     from bgru_caru.jobs.training import Outcome
+
+_PATHS = ("init_from", "export_dir", "run_dir", "soft_labels", "unlabelled")
 
 
 def define_flags(options: flags.FlagValues) -> None:
@@ -29,12 +38,16 @@ def define_flags(options: flags.FlagValues) -> None:
     for name, about, least in [
         ("folds", "Cross-validate over this many folds. The first fold's model is exported.", 2),
         ("max_folds", "Run only so many of the --folds.", 1),
+        ("teacher_epochs", "The --teacher's epochs. Default: 3, or more for few rows.", 1),
         ("max_examples", "Train on a seeded sample of so many rows, across all labels.", 2),
     ]:
         flags.DEFINE_integer(name, None, about, lower_bound=least, flag_values=options)
     cli.define_strings(
         options,
         test_file="The rows to score on. Default: the data set's own, or else a tenth of it.",
+        soft_labels="A file of further texts to learn from, with a teacher's probabilities.",
+        teacher="hf:REPO: fine-tune this transformer, and learn from its answers too.",
+        unlabelled="Texts for the --teacher to label. Default: variants of the training texts.",
         init_from="An export to start from. Its settings become the defaults.",
         export_dir="Where the model goes. Default: saved_models/<model>_<dataset>.",
         run_dir="Where reports, logs and checkpoints go. Default: runs/<the export folder's name>.",
@@ -49,6 +62,8 @@ def define_flags(options: flags.FlagValues) -> None:
 
 
 def run(options: flags.FlagValues) -> int:
+    if options.teacher and options.distribute == "workers":
+        raise flags.Error("--teacher runs on one machine. Leave out --distribute=workers")
     plan = plan_run(
         Source(options.dataset, options.test_file, cli.read_options(options)),
         cli.chosen_settings(options),
@@ -57,20 +72,22 @@ def run(options: flags.FlagValues) -> int:
         max_examples=options.max_examples,
         assume_unseen=options.assume_unseen,
         data_dir=options.data_dir,
-        **{name: cli.path_flag(options, name) for name in ("init_from", "export_dir", "run_dir")},
+        teacher=options.teacher,
+        teacher_epochs=options.teacher_epochs,
+        **{name: cli.path_flag(options, name) for name in _PATHS},
     )
     say(*plan.data.notes)
     device, strategy = start_tensorflow(options.distribute)
     from bgru_caru.jobs.training import train_and_export
 
-    say(f"{plan.settings.model} on {plan.source.dataset}, using the {device}.")
+    say(f"{plan.model} on {plan.source.dataset}, using the {device}.")
     outcome = train_and_export(
         plan, force=options.force, compact=options.compact, strategy=strategy
     )
     if outcome is None:
         return 0
     if options.json:
-        say(format_baselines(outcome.scores, outcome.baselines))
+        say(format_baselines(outcome.total.scores, outcome.total.baselines))
         print(json.dumps(_as_json(plan, outcome)))
     else:
         _show(plan, outcome)
@@ -85,27 +102,38 @@ def run(options: flags.FlagValues) -> int:
 
 def _as_json(plan: Plan, outcome: "Outcome") -> dict[str, Any]:
     result = {
-        **outcome.scores.to_json(),
-        "baselines": {name: scores.headline() for name, scores in outcome.baselines.items()},
+        **outcome.total.scores.to_json(),
+        "baselines": {name: scores.headline() for name, scores in outcome.total.baselines.items()},
         "model_dir": str(outcome.version),
         "published": outcome.held_back is None,
         "report": str(outcome.report),
     }
-    if outcome.rounding:
-        result["compact_difference"] = outcome.rounding.accuracy
+    if outcome.total.rounding:
+        result["compact_difference"] = outcome.total.rounding.accuracy
+    if outcome.total.standings:
+        result["teaching"] = {
+            name: each.scores.headline() | {"texts_a_second": each.speed}
+            for name, each in outcome.total.standings.items()
+        }
     if plan.folds:
-        result["folds"] = [fold.to_json() for fold in outcome.folds]
+        result["folds"] = [fold.scores.to_json() for fold in outcome.folds]
     return result
 
 
 def _show(plan: Plan, outcome: "Outcome") -> None:
     if plan.folds:
-        accuracies = ", ".join(f"{fold.accuracy:.2%}" for fold in outcome.folds)
+        accuracies = ", ".join(f"{fold.scores.accuracy:.2%}" for fold in outcome.folds)
         show(f"{len(outcome.folds)} of {plan.folds} folds: {accuracies}. Their test rows together:")
-    show(format_scores(outcome.scores), "", format_baselines(outcome.scores, outcome.baselines))
-    if outcome.rounding:
+    show(
+        format_scores(outcome.total.scores),
+        "",
+        format_baselines(outcome.total.scores, outcome.total.baselines),
+    )
+    if outcome.total.standings:
+        show("", format_standings(outcome.total.standings))
+    if outcome.total.rounding:
         size = sum(path.stat().st_size for path in outcome.version.rglob("*")) / 1e6
-        show(f"\nRounding to {size:.1f} MB moved the accuracy by {outcome.rounding}.")
+        show(f"\nRounding to {size:.1f} MB moved the accuracy by {outcome.total.rounding}.")
     if plan.source.dataset == "sample":
         show("\nThe sample is model-labelled: its score only shows that the install works.")
     show(f"\nThe report is {outcome.report}")

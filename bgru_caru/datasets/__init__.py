@@ -1,5 +1,6 @@
 """The named data sets."""
 
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +17,8 @@ DATASETS: dict[str, Callable[[Path], Dataset]] = {
     "sst5": sst.SST5,
     "sst2": sst.SST2,
     "sst3": sst.SST3,
+    "sst5_sentences": dataclasses.replace(sst.SST5, phrases=False),
+    "sst3_sentences": dataclasses.replace(sst.SST3, phrases=False),
     "imdb": imdb.load_imdb,
     "sentiment140": sentiment140.load_sentiment140,
     "amazon": amazon.load_amazon,

@@ -21,13 +21,16 @@ _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "\\/": "/", "\\*": "*", "``": '"', "''":
 @dataclass(frozen=True)
 class Treebank:
     labels: tuple[str | None, ...]  # for the grades 0 to 4; None drops a grade
+    phrases: bool = True  # or else only whole sentences train
 
     def __call__(self, data_dir: Path) -> Dataset:
         with zipfile.ZipFile(ARCHIVE.fetch(data_dir)) as archive:
             train, validation, test = (
                 self._trees(archive.read(f"trees/{part}.txt")) for part in ("train", "dev", "test")
             )
-        phrases = {text: label for tree in train for text, label in tree}
+        phrases = {
+            text: label for tree in train for text, label in (tree if self.phrases else tree[-1:])
+        }
         return Dataset(
             Examples.of(phrases.items()),
             Examples.of(tree[-1] for tree in validation),

@@ -39,8 +39,8 @@ def decode(weight: keras.Variable, codes: Tensor, scales: Tensor) -> Tensor:
     return _by_rows(weight, tf.cast(codes - (2 ** (bits - 1) - 1), tf.float32) * scales)
 
 
-def round_weights(network: keras.Model) -> None:
-    for weight in filter(is_compacted, network.weights):
+def round_weights(weights: list[keras.Variable]) -> None:
+    for weight in filter(is_compacted, weights):
         weight.assign(decode(weight, **encode(weight)))
 
 

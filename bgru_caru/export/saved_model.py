@@ -26,7 +26,7 @@ def write_export(predictor: Predictor, facts: dict[str, Any], folder: Path) -> N
     # Only what serving needs is tracked, which leaves the optimiser's state behind.
     root = tf.Module()
     root.weights, root.decoders = {}, []
-    for weight in predictor.network.weights:
+    for weight in predictor.weights:
         stored = weight.value
         if _is_coded(weight, facts):
             stored = {name: tf.Variable(each, False) for name, each in encode(weight).items()}
@@ -66,7 +66,7 @@ def read_export(version: Path) -> Predictor:
         def read(key: str) -> Any:
             return stored.get_tensor(f"weights/{key}/.ATTRIBUTES/VARIABLE_VALUE")
 
-        for weight in predictor.network.weights:
+        for weight in predictor.weights:
             name = _name(weight)
             if _is_coded(weight, metadata):
                 weight.assign(decode(weight, read(f"{name}/codes"), read(f"{name}/scales")))

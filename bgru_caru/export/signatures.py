@@ -15,7 +15,6 @@ MOST_EXPLAINED_TOKENS = 512
 
 def signatures(predictor: Predictor) -> dict[str, Any]:
     serve, attribute = predictor.serve, predictor.attribute
-    temperature = predictor.calibration.temperature
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "inputs")], autograph=False)
     def classify(inputs: Tensor) -> dict[str, Tensor]:
@@ -28,7 +27,7 @@ def signatures(predictor: Predictor) -> dict[str, Any]:
         answer = serve(within_limits(text, limits.EXPLAINED_BYTES))
         found = attribute(text, tf.argmax(answer["probabilities"], 1, tf.int32))
         layout = Layout.packed(found.pop("lengths"))
-        found |= {"weights": found["weights"] / temperature, "positions": layout.positions}
+        found["positions"] = layout.positions
         kept = _strongest(found["weights"], layout)
         lengths = tf.minimum(layout.lengths, MOST_EXPLAINED_TOKENS)
         rows = {

@@ -11,7 +11,7 @@ from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
 from bgru_caru.files import AnyPath
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA = Path("assets.extra", "metadata.json")
 VOCABULARY = Path("assets.extra", "vocabulary.json")
 

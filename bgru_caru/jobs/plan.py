@@ -4,14 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bgru_caru.config import Settings
+from bgru_caru.datasets.soft_file import read_soft_labels
+from bgru_caru.datasets.soft_labels import SoftLabels
 from bgru_caru.datasets.source import Loaded, Source
-from bgru_caru.datasets.splits import Split, split
+from bgru_caru.datasets.splits import DEFAULT_FOLDS, Split, split
+from bgru_caru.datasets.store import collect
 from bgru_caru.errors import InputError
 from bgru_caru.export.versions import find_version, read_metadata, settings_for
 from bgru_caru.files import AnyPath, check_writable
 from bgru_caru.jobs.held_out import EXPORTS, record_of
+from bgru_caru.jobs.labelling import open_texts
 from bgru_caru.records import check_apart, default_run_dir
+from bgru_caru.tables.table import ReadOptions
+from bgru_caru.teaching.lesson import Teaching, check_teacher
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,17 @@ class Plan:
     source: Source
     data: Loaded
     splits: list[Split]
-    settings: Settings
+    model: str
+    labels: list[str]  # with those of any model to start from
+    chosen: dict[str, Any]  # the settings that were given
     folds: int | None
     max_examples: int | None
     init_from: Path | None
     export_dir: Path
     run_dir: Path
     data_dir: AnyPath | None
+    soft: SoftLabels | None
+    teaching: Teaching | None
 
 
 def plan_run(
@@ -40,15 +49,26 @@ def plan_run(
     export_dir: Path | None = None,
     run_dir: Path | None = None,
     data_dir: AnyPath | None = None,
+    soft_labels: Path | None = None,
+    teacher: str | None = None,
+    unlabelled: Path | None = None,
+    teacher_epochs: int | None = None,
 ) -> Plan:
     """Reads and splits the data too."""
     source.check_exists()
     init_from = init_from and find_version(init_from)
     if source.dataset == "sample" and not init_from:
         chosen = {"vectors": "none", **chosen}
-    settings_for(chosen, init_from)  # A mistake needn't wait for the data.
+    preset = settings_for(chosen, init_from).preset  # A mistake needn't wait for the data.
+    if preset == "paper" and source.dataset in ("mr", "subj") and not source.test_file:
+        folds = folds or DEFAULT_FOLDS
     if max_folds and not folds:
         raise InputError("--max_folds goes with --folds, as in --folds=10 --max_folds=3.")
+    if not teacher and (unlabelled or teacher_epochs):
+        raise InputError("--unlabelled and --teacher_epochs go with --teacher=hf:REPO.")
+    if teacher and soft_labels:
+        raise InputError("Give --teacher or --soft_labels, not both.")
+    teacher = teacher and check_teacher(teacher, source.dataset)
     earlier = read_metadata(init_from) if init_from else {}
     data = source.load(data_dir, earlier.get("labels", ()))
     settings = settings_for(chosen | {"multi_label": data.dataset.train.multi_label}, init_from)
@@ -71,15 +91,32 @@ def plan_run(
             if seen.any():
                 data.notes.append(f"Left out {seen.sum():,} test rows that {init_from} has seen.")
             splits[fold] = Split(rows.train, rows.validation, rows.test.where(~seen))
+
+    # How the training file is laid out says nothing about these two.
+    options, usual = ReadOptions(encoding=source.options.encoding), data.schema.text_columns
+    labels = sorted({*data.schema.labels, *earlier.get("labels", ())})
+    soft = teaching = None
+    if soft_labels:
+        soft, notes = read_soft_labels(soft_labels, options, usual, labels, settings.multi_label)
+        data.notes.extend(notes)
+    if teacher:
+        texts = None
+        if unlabelled:
+            texts = collect(text for _, text in open_texts(unlabelled, options, usual) if text)
+        teaching = Teaching(teacher, texts, teacher_epochs)
     return Plan(
         source,
         data,
         splits,
-        settings,
+        settings.model,
+        labels,
+        chosen,
         folds,
         max_examples,
         init_from,
         export_dir,
         run_dir,
         data_dir,
+        soft,
+        teaching,
     )

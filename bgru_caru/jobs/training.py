@@ -6,7 +6,6 @@ import gc
 import operator
 import sys
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,12 @@ from bgru_caru.classifier import TextClassifier
 from bgru_caru.datasets.examples import Examples, Label, members
 from bgru_caru.export.gate import HeldBack
 from bgru_caru.files import whole_file
+from bgru_caru.jobs.fold import Fold, run_fold
 from bgru_caru.jobs.plan import Plan
-from bgru_caru.metrics import Difference, Scores
+from bgru_caru.metrics import Scores
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.run_report import run_report
-from bgru_caru.training.baselines import score_baselines
-from bgru_caru.training.trainer import is_chief
+from bgru_caru.vectors import public_name
 
 MISTAKES_SHOWN = 20
 
@@ -32,11 +31,9 @@ MISTAKES_SHOWN = 20
 class Outcome:
     version: Path  # the first fold's model
     held_back: str | None  # why it is in the run's folder, and not published
-    folds: list[Scores]
-    scores: Scores  # of all folds' test rows together
-    baselines: dict[str, Scores]
+    folds: list[Fold]
+    total: Fold  # all folds' test rows together
     report: Path
-    rounding: Difference | None  # what a compact export did to the accuracy
 
 
 def train_and_export(
@@ -44,50 +41,32 @@ def train_and_export(
 ) -> Outcome | None:
     """A worker that isn't the chief only trains, and returns None."""
     started = time.strftime("%Y%m%d-%H%M%S")
-    folds, unrounded, baselines, checkpoints = [], [], [], []
-    for fold, rows in enumerate(plan.splits, start=1):
+    folds: list[Fold] = []
+    for number, rows in enumerate(plan.splits, start=1):
         if plan.folds:
-            print(f"Fold {fold} of {plan.folds}.", file=sys.stderr)
-        classifier = TextClassifier(
-            init_from=plan.init_from,
-            data_dir=plan.data_dir,
-            log_dir=plan.run_dir / "logs" / started / (f"fold_{fold}" if plan.folds else ""),
-            run_dir=plan.run_dir,
-            strategy=strategy,
-            **vars(plan.settings),
-        )
-        validation = (rows.validation.texts, rows.validation.labels) if rows.validation else None
-        classifier.fit(rows.train.texts, rows.train.labels, validation)
-        if not is_chief(strategy):
-            continue
-        print("Scoring the test rows, and the baselines.", file=sys.stderr)
-        if compact:
-            unrounded.append(classifier.evaluate(rows.test.texts, rows.test.labels))
-            classifier.compact()
-        folds.append(classifier.evaluate(rows.test.texts, rows.test.labels))
-        baselines.append(score_baselines(rows, classifier.predictor.labels))
-        checkpoints.append(classifier.checkpoint_)
-        if fold == 1:
+            print(f"Fold {number} of {plan.folds}.", file=sys.stderr)
+        log_dir = plan.run_dir / "logs" / started / (f"fold_{number}" if plan.folds else "")
+        classifier, fold = run_fold(plan, rows, log_dir, compact, strategy)
+        folds += [fold] if fold else []
+        if number == 1:
             first = classifier
         # A model is full of reference cycles. The first pass frees it, and the second its graphs.
         del classifier
         gc.collect()
         gc.collect()
-
-    if not is_chief(strategy):
+    if not folds:
         return None
-    scores = _total(folds)
-    rounding = Difference.of(_total(unrounded), scores) if compact else None
-    # By place, because a baseline that learns from a sample has its fold's share in its name.
-    by_baseline = zip(*(each.values() for each in baselines), strict=True)
-    totals = dict(zip(baselines[0], map(_total, by_baseline), strict=True))
-    _describe(first, plan, folds[0])
+
+    total = functools.reduce(operator.add, folds)
+    _describe(first, plan, folds[0].scores)
     report = plan.run_dir / "reports" / f"{started}-{first.metadata_['id'][:6]}.html"
-    title = f"{plan.settings.model} on {plan.source.public_name}"
-    mistakes = _mistakes(first, plan.splits[0].test, folds[0])
+    title = f"{plan.model} on {plan.source.public_name}"
+    mistakes = _mistakes(first, plan.splits[0].test, folds[0].scores)
     with whole_file(report) as draft:
-        page = run_report(title, plan.data.notes, first.metadata_, scores, totals, mistakes)
-        draft.write_text(page, "utf-8")
+        results = total.scores, total.baselines, total.standings
+        draft.write_text(
+            run_report(title, plan.data.notes, first.metadata_, *results, mistakes), "utf-8"
+        )
 
     # Last of all, so that a run that dies has published nothing.
     print("Exporting, and testing the export.", file=sys.stderr)
@@ -95,14 +74,10 @@ def train_and_export(
         version = first.export(plan.export_dir, force)
     except HeldBack as held:  # The checkpoints stay, so a rerun with --force needn't train.
         assert held.version is not None
-        return Outcome(held.version, held.reason, folds, scores, totals, report, rounding)
-    for checkpoint in filter(None, checkpoints):
+        return Outcome(held.version, held.reason, folds, total, report)
+    for checkpoint in filter(None, total.checkpoints):
         checkpoint.unlink(missing_ok=True)
-    return Outcome(version, None, folds, scores, totals, report, rounding)
-
-
-def _total(scores: Iterable[Scores]) -> Scores:
-    return functools.reduce(operator.add, scores)
+    return Outcome(version, None, folds, total, report)
 
 
 def _describe(classifier: TextClassifier, plan: Plan, scores: Scores) -> None:
@@ -118,6 +93,7 @@ def _describe(classifier: TextClassifier, plan: Plan, scores: Scores) -> None:
         "label_separator": schema.label_separator,
         "folds": plan.folds,
         "max_examples": plan.max_examples,
+        "teacher": plan.teaching and public_name(f"hf:{plan.teaching.source}"),
     }
     assert classifier.record_ is not None
     classifier.record_ = dataclasses.replace(classifier.record_, source=plan.source.to_json())

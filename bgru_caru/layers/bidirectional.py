@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
-from bgru_caru.layers.base import Shape, Tensor, positive, serializable
-from bgru_caru.layers.gru import TextUnit, TextUnitGRUCell
+from bgru_caru.layers.base import Shape, Tensor, one_of, positive, serializable
+from bgru_caru.layers.cell_table import CELLS
+from bgru_caru.layers.gru import TextUnit
 from bgru_caru.layers.recurrence import Recurrence
 from bgru_caru.layers.sequence import SequenceLayer, full_mask
 
@@ -22,17 +23,19 @@ class BidirectionalTextUnitGRU(SequenceLayer):
 
     Args:
         units: The size of `h` and of `u`.
+        cell: Another cell to compare the paper's with: "lstm", "caru" or "mtgru".
     """
 
-    def __init__(self, units: int, **kwargs: Any) -> None:
+    def __init__(self, units: int, cell: str = "gru", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = positive("units", units)
+        self.cell = one_of("cell", cell, tuple(CELLS))
         self.forward_layer = self._direction("forward", reverse=False)
         self.backward_layer = self._direction("backward", reverse=True)
 
     def _direction(self, name: str, reverse: bool) -> Recurrence:
         dtype = self.dtype_policy
-        cell = TextUnitGRUCell(self.units, use_text_unit=False, dtype=dtype, name="cell")
+        cell = CELLS[self.cell](self.units, 0, dtype=dtype, name="cell")
         return Recurrence(cell, reverse=reverse, dtype=dtype, name=name)
 
     def build(self, input_shape: Shape) -> None:
@@ -62,4 +65,4 @@ class BidirectionalTextUnitGRU(SequenceLayer):
         return [self.token_shape(input_shape, self.units)] * 2
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "units": self.units}
+        return {**super().get_config(), "units": self.units, "cell": self.cell}

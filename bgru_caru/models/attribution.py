@@ -1,8 +1,9 @@
 """How much each word speaks for or against a label.
 
 The score is the integrated gradient (Sundararajan, Taly and Yan, 2017) of the label's log-odds, as
-all the word vectors grow from zero to their size. A text's scores add up, nearly, to what its words
-did to the log-odds. The cost is a fixed number of passes, however long the text.
+all the word vectors grow from zero to their size, and any wide path's features with them.
+A text's scores add up, nearly, to what its words did to the log-odds. The cost is a fixed number
+of passes, however long the text.
 """
 
 import inspect
@@ -17,6 +18,8 @@ from bgru_caru.layers.layout import Layout
 from bgru_caru.layers.packing import DistinctWords
 from bgru_caru.models.gradient_registry import gradients_owned_by
 from bgru_caru.models.network import Network
+from bgru_caru.models.wide import WidePath
+from bgru_caru.text.vocabulary import Reading
 
 STEPS = 8
 # In training mode these give each token its own vector, and have the fast gradient. They draw
@@ -27,8 +30,8 @@ _AS_IN_TRAINING = (DistinctWords, Recurrence, BidirectionalTextUnitGRU)
 class Attribution:
     """Shares the network's layers and weights."""
 
-    def __init__(self, network: Network, multi_label: bool) -> None:
-        self._multi_label = multi_label
+    def __init__(self, network: Network, wide: WidePath | None, multi_label: bool) -> None:
+        self._wide, self._multi_label = wide, multi_label
         found: dict[str, Any] = {}
 
         def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
@@ -50,26 +53,38 @@ class Attribution:
         self._embed = keras.Model(model.inputs, vectors)
         self._rest = keras.Model([*model.inputs, vectors], outputs)
 
-    def __call__(self, ids: Tensor, lengths: Tensor, columns: Tensor) -> dict[str, Tensor]:
-        """Returns `weights`, and `attention` if there is any, for the tokens that are words."""
-        vectors = self._embed([ids, lengths])
+    def __call__(self, reading: Reading, columns: Tensor) -> dict[str, Tensor]:
+        """Returns each word's `weights`, and its `attention` if there is any."""
+        packed, wide = [reading.ids, reading.lengths], self._wide
+        vectors = self._embed(packed)
+        if wide is not None:
+            features = wide.features(reading.words, reading.counts)
+            product = wide.product(features)
 
-        def add_gradient(step: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
-            scaled = vectors * ((step + 0.5) / STEPS)
+        def add_gradient(step: Tensor, total: Tensor, slopes: Tensor) -> tuple[Tensor, ...]:
+            scale = (step + 0.5) / STEPS
             with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(scaled)
-                odds = self._log_odds(self._rest([ids, lengths, scaled])["logits"], columns)
-            gradient = tf.convert_to_tensor(tape.gradient(odds, scaled))
-            return step + 1, total + tf.reduce_sum(gradient * vectors, axis=1)
+                tape.watch(scaled := vectors * scale)
+                logits = self._rest([*packed, scaled])["logits"]
+                logits = logits if wide is None else wide.join(logits, product * scale)
+                odds = self._log_odds(logits, columns)
+            gradient, slope = map(tf.convert_to_tensor, tape.gradient(odds, [scaled, logits]))
+            return step + 1, total + tf.reduce_sum(gradient * vectors, axis=1), slopes + slope
 
+        by_word = Layout.packed(reading.pieces).sum
         with gradients_owned_by(self):
-            start = tf.constant(0.0), tf.zeros_like(vectors[:, 0])
-            _, total = tf.while_loop(
-                lambda step, _: step < STEPS, add_gradient, start, parallel_iterations=1
+            slopes = tf.zeros([tf.size(columns), self._rest.output["logits"].shape[1]])
+            start = tf.constant(0.0), tf.zeros_like(vectors[:, 0]), slopes
+            _, total, slopes = tf.while_loop(
+                lambda step, *_: step < STEPS, add_gradient, start, parallel_iterations=1
             )
+            total = by_word(total)
+            if wide is not None:
+                total += wide.word_shares(features, slopes, tf.size(reading.words))
             result = {"weights": total / STEPS}
             if self._attention is not None:
-                result["attention"] = self._attend(self._rest([ids, lengths, vectors]), lengths)
+                outputs = self._rest([*packed, vectors])
+                result["attention"] = by_word(self._attend(outputs, reading.lengths))
         return result
 
     def _log_odds(self, logits: Tensor, columns: Tensor) -> Tensor:

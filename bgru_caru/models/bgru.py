@@ -1,6 +1,13 @@
-"""The two models of Zhang et al. (2019), from packed token ids to logits."""
+"""The two models of Zhang et al. (2019) and a variant, from packed token ids to logits."""
 
-from bgru_caru.layers import AttentionPooling2D, AttentionSum, BidirectionalTextUnitGRU
+import keras
+
+from bgru_caru.layers import (
+    AttentionPooling2D,
+    AttentionSum,
+    BidirectionalTextUnitGRU,
+    MaskedMaxPooling2D,
+)
 from bgru_caru.layers.base import Tensor, ceil_divide
 from bgru_caru.layers.pieces import AveragePieces, CutPieces, FlattenWindows
 from bgru_caru.models.parts import Parts
@@ -25,7 +32,17 @@ def bgru_att(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
     return parts.output(AttentionSum(name="attention")([h, u], lengths=lengths))
 
 
+def bgru_att_max(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
+    """Ours: each feature's maximum over the text stands beside the attention's sum."""
+    h, u = _encode(ids, lengths, parts)
+    attended = AttentionSum(name="attention")([h, u], lengths=lengths)
+    image = keras.layers.Reshape((1, parts.settings.units), name="image")(h)
+    pooling = MaskedMaxPooling2D((None, None), data_format="channels_last", name="pooling")
+    top = keras.layers.Flatten("channels_last", name="flatten")(pooling(image, lengths=lengths))
+    return parts.output(keras.layers.Concatenate(name="both")([attended, top]))
+
+
 def _encode(ids: Tensor, lengths: Tensor, parts: Parts) -> list[Tensor]:
     words, indices = parts.embed(ids)
-    bgru = BidirectionalTextUnitGRU(parts.settings.units, name="bgru")
+    bgru = BidirectionalTextUnitGRU(parts.settings.units, parts.settings.bgru_cell, name="bgru")
     return bgru(words, lengths=lengths, indices=indices)

@@ -1,35 +1,22 @@
 """The document model of Ke and Chan (2021), from packed token ids to logits."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
 
 from bgru_caru.config import SENTENCE_END, Settings
 from bgru_caru.layers import (
-    CARUCell,
     ChebyshevPooling2D,
-    LSTMCell,
     MaskedAveragePooling2D,
     MaskedMaxPooling2D,
-    MTGRUCell,
     Recurrence,
-    RecurrentCell,
-    TextUnitGRUCell,
 )
 from bgru_caru.layers.base import Tensor
+from bgru_caru.layers.cell_table import CELLS
 from bgru_caru.layers.pieces import AveragePieces, CutPieces
 from bgru_caru.layers.sentences import LastStates, SentenceConvolution, SplitSentences
 from bgru_caru.models.parts import Parts
 from bgru_caru.seeds import derive_seed
-
-# Each takes the units and the layer's depth, counted from 0. The names are `config.CELLS`.
-CELLS: dict[str, Callable[[int, int], RecurrentCell]] = {
-    "caru": lambda units, depth: CARUCell(units, name="cell"),
-    "gru": lambda units, depth: TextUnitGRUCell(units, use_text_unit=False, name="cell"),
-    "lstm": lambda units, depth: LSTMCell(units, name="cell"),
-    "mtgru": lambda units, depth: MTGRUCell(units, timescale=1 + depth / 4, name="cell"),
-}
 
 
 def document_model(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
@@ -38,7 +25,7 @@ def document_model(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
     ids, lengths, counts = split([ids, lengths])
     x, indices = parts.embed(ids)
     for depth in range(settings.layers):
-        cell = CELLS[settings.cell](settings.units, depth)
+        cell = CELLS[settings.cell](settings.units, depth, name="cell")
         x = Recurrence(cell, name=f"recurrence_{depth + 1}")(x, lengths=lengths, indices=indices)
         indices = None
     x = LastStates(name="last_states")([x, lengths])

@@ -1,6 +1,8 @@
 """The Keras model that every builder returns."""
 
+import functools
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -9,9 +11,10 @@ import tensorflow as tf
 from bgru_caru.layers import BidirectionalTextUnitGRU
 from bgru_caru.layers.base import Tensor, serializable
 from bgru_caru.layers.compiled_recurrence import compiling
-from bgru_caru.models.adadelta import Adadelta, sum_repeated_rows
+from bgru_caru.models.adversarial import Adversary
 from bgru_caru.models.batching import are_arrays, array_batches, ordered_batches
 from bgru_caru.models.gradient_registry import gradients_owned_by
+from bgru_caru.models.sparse_updates import SparseUpdates, add_gradients, sum_repeated_rows
 
 
 @serializable
@@ -69,17 +72,39 @@ class Network(keras.Model):
     def learn(self, x: Any, y: Tensor, sample_weight: Tensor = None) -> tuple[Tensor, Tensor]:
         """Takes one step. Returns this replica's part of the loss, and its predictions."""
         xla = self.xla == "on" or (self.xla == "auto" and tf.config.list_logical_devices("GPU"))
+        loss_of = functools.partial(self.compute_loss, x, y, sample_weight=sample_weight)
         self._seed_layers()
         with gradients_owned_by(self), compiling(bool(xla)):
-            with tf.GradientTape() as tape:
-                predictions = self(x, training=True) if xla else self._side_by_side(x)
-                loss = self.compute_loss(x, y, predictions, sample_weight, training=True)
-                scaled_loss = self.optimizer.scale_loss(loss)
-            gradients = tape.gradient(scaled_loss, self.trainable_weights)
-        if not isinstance(self.optimizer, Adadelta):  # Ours does this itself.
+            if self.get_layer("embedding").adversarial:
+                loss, predictions, gradients = self._with_adversary(x, loss_of)
+            else:
+                with tf.GradientTape() as tape:
+                    predictions = self(x, training=True) if xla else self._side_by_side(x)
+                    scaled_loss = self.optimizer.scale_loss(loss := loss_of(predictions))
+                gradients = tape.gradient(scaled_loss, self.trainable_weights)
+        if not isinstance(self.optimizer, SparseUpdates):  # Ours do this themselves.
             gradients = list(map(sum_repeated_rows, gradients))
         self.optimizer.apply(gradients, self.trainable_weights)
         return loss, predictions
+
+    def _with_adversary(
+        self, x: Tensor, loss_of: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The gradients are the mean of two passes: as it is, and with the word vectors pushed."""
+        adversary, [x] = Adversary(self), keras.tree.flatten(x)
+
+        def half_step(push: Tensor) -> tuple[Tensor, Tensor, list[Tensor], Tensor]:
+            with tf.GradientTape() as tape:
+                ids, lengths, vectors = adversary.embed(x, training=True)
+                tape.watch(vectors)
+                predictions = adversary.rest([x, vectors + push], training=True)
+                half = self.optimizer.scale_loss(loss := loss_of(predictions)) / 2
+            slope, *gradients = tape.gradient(half, [vectors, *self.trainable_weights])
+            return loss, predictions, gradients, adversary.push(ids, lengths, vectors, slope)
+
+        loss, predictions, first, push = half_step(0.0)
+        self._seed_layers()  # The push was found with these dropout masks.
+        return loss, predictions, list(map(add_gradients, first, half_step(push)[2]))
 
     def _side_by_side(self, x: Tensor) -> Tensor:
         """Runs the batch's halves as separate streams, unless the network has two already.

@@ -26,6 +26,7 @@ class Parts:
             self.settings.embedding_size,
             embeddings_initializer=keras.initializers.RandomUniform(-UNKNOWN_RANGE, UNKNOWN_RANGE),
             dtype="float32",  # Mixed precision would convert the whole table at each step.
+            adversarial=self.settings.adversarial,
             name="embedding",
         )
         return self.dropout("embedding_dropout")(embedding(words)), indices

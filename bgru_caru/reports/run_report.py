@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from bgru_caru.datasets.examples import Label, members
-from bgru_caru.metrics import MOST_MATRIX_LABELS, Scores
+from bgru_caru.metrics import MOST_MATRIX_LABELS, Scores, Standing
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.pages import render
-from bgru_caru.reports.verdicts import baseline_verdicts, score_lines
+from bgru_caru.reports.verdicts import baseline_verdicts, score_lines, teaching_verdict
 
 Points = Sequence[tuple[float, float]]
 
@@ -36,6 +36,7 @@ def run_report(
     metadata: Mapping[str, Any],
     scores: Scores,
     baselines: Mapping[str, Scores],
+    standings: Mapping[str, Standing],
     mistakes: Sequence[tuple[Label, Explanation]],
 ) -> str:
     assert scores.reliability is not None
@@ -54,6 +55,8 @@ def run_report(
         summary=score_lines(scores),
         baselines=baselines,
         verdicts=baseline_verdicts(scores, baselines),
+        standings=standings,
+        teaching_verdict=teaching_verdict(standings) if standings else None,
         curves=[_curve(metadata["history"], name) for name in ("loss", "accuracy")],
         calibration=Chart("Accuracy", "confidence", lines, quarters, quarters),
         bins=bins,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bgru_caru.metrics import Difference, Scores
+from bgru_caru.metrics import Difference, Scores, Standing
 
 
 def score_lines(scores: Scores) -> list[str]:
@@ -44,3 +44,8 @@ def baseline_verdicts(scores: Scores, baselines: Mapping[str, Scores]) -> list[s
             )
             verdicts.append(f"This model {verb} the {name} baseline: {gap}.")
     return verdicts
+
+
+def teaching_verdict(standings: Mapping[str, Standing]) -> str:
+    gain = Difference.of(standings["plain model"].scores, standings["student"].scores)
+    return f"The teacher moved the accuracy by {gain}."

@@ -15,8 +15,9 @@ Key: TypeAlias = str | int
 
 _NAME = re.compile(r"(?i)[a-z_]{1,20}\d?|.{0,20} (text|label)")
 _DATE = re.compile(r".*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d:\d\d).*")
-# Two letters of a script that has no spaces.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+# The letters of scripts that have no spaces.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED = re.compile(f"[{UNSPACED}]{{2}}")
 
 
 def text_columns(

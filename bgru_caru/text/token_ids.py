@@ -4,25 +4,28 @@ import tempfile
 from collections.abc import Iterable
 
 import numpy as np
+import tensorflow as tf
 
-from bgru_caru.config import PADDING, UNKNOWN
+from bgru_caru.config import PADDING
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.vocabulary import Vocabulary
 
 
 class TokenIds:
     def __init__(self, vocabulary: Vocabulary, texts: Iterable[str]) -> None:
-        lengths, unknown = [], 0
+        lengths, unknown, words = [], 0, 0
+        read = tf.function(vocabulary.read, [tf.TensorSpec([None], tf.string)], autograph=False)
         with tempfile.TemporaryFile() as file:
-            for ids, own_lengths in map(vocabulary.encode, chunks(texts)):
-                file.write(ids := ids.numpy().astype(np.int32))
-                lengths.append(own_lengths.numpy())
-                unknown += int((ids == UNKNOWN).sum())
+            for reading in map(read, chunks(texts)):
+                file.write(reading.ids.numpy().astype(np.int32))
+                lengths.append(reading.lengths.numpy())
+                unknown += int(np.count_nonzero(reading.unknown))
+                words += len(reading.unknown)
             file.write(np.int32(PADDING).tobytes())  # What `padded` reads for padding.
             file.flush()
             self._ids = np.asarray(np.memmap(file, np.int32, "r"))
         self.lengths = np.concatenate(lengths)
-        self.unknown_share = unknown / max(len(self._ids) - 1, 1)
+        self.unknown_share = unknown / max(words, 1)
         self._starts = np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
     def padded(self, rows: np.ndarray) -> np.ndarray:

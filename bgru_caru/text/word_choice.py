@@ -14,7 +14,7 @@ from bgru_caru.errors import InputError
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.tokenizer import tokenize
 from bgru_caru.text.vocabulary import RESERVED
-from bgru_caru.vectors.source import Vectors, canonical
+from bgru_caru.vectors.source import ENDING, Vectors, canonical
 
 _MAY_BE_PRIVATE = re.compile("[0-9@]")
 _PRIVATE = re.compile(
@@ -42,6 +42,10 @@ def split_words(texts: Iterable[str], sentences: bool = False) -> list[list[str]
     return [list(map(sys.intern, words)) for words in each_text_words(texts, sentences)]
 
 
+def without_private(text: str) -> str:
+    return _PRIVATE.sub(" ", text) if _MAY_BE_PRIVATE.search(text) else text
+
+
 @dataclass(frozen=True)
 class ShareableWords:
     """Each text's tokens, but for those of what looks private, which however common never count.
@@ -49,12 +53,10 @@ class ShareableWords:
     They are made afresh at each pass, and so take no memory.
     """
 
-    texts: Sequence[str]
+    parts: Sequence[Sequence[str]]
 
     def __iter__(self) -> Iterator[list[str]]:
-        return each_text_words(
-            _PRIVATE.sub(" ", text) if _MAY_BE_PRIVATE.search(text) else text for text in self.texts
-        )
+        return each_text_words(without_private(text) for part in self.parts for text in part)
 
 
 def count_texts(texts: Iterable[list[str]]) -> Counter[str]:
@@ -96,9 +98,19 @@ def choose_vocabulary(
     unseen = (word for word in vectors.public_words if word not in counts)
     common = list(itertools.islice(unseen, 2 * settings.max_words))
     # "e-mail" is three tokens to us, and would never be looked up.
-    usable = [
-        word for word, split in zip(common, split_words(common), strict=True) if split == [word]
-    ]
-    words = [*(chosen[word] for word in safe), *usable][: settings.max_words]
+    usable = itertools.compress(common, _are_tokens(common))
+    endings = _endings(vectors, settings.max_words // 5) if settings.model == "auto" else []
+    words = [*endings, *(chosen[word] for word in safe), *usable][: settings.max_words]
     # Sorted, because any other order would say something about the training texts.
     return [*RESERVED, *sorted({*words, *kept})]
+
+
+def _endings(vectors: Vectors, most: int) -> list[str]:
+    """The shortest, with which any word can be finished."""
+    endings = sorted(vectors.endings, key=len)
+    in_use = [ending.replace(ENDING, "a") for ending in endings]
+    return list(itertools.compress(endings, _are_tokens(in_use)))[:most]
+
+
+def _are_tokens(words: list[str]) -> list[bool]:
+    return [split == [word] for word, split in zip(words, split_words(words), strict=True)]

@@ -37,7 +37,7 @@ def checkpoint_file(
     """Named after all that decides the result, so a run that differs in anything can't find it.
 
     Args:
-        start: Whatever weights don't follow from the seed.
+        start: Whatever weights don't follow from the seed, and any soft labels.
     """
     digest = hashlib.blake2b(digest_size=16)
     digest.update(json.dumps([__version__, dataclasses.asdict(settings)]).encode())

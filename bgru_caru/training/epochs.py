@@ -1,6 +1,7 @@
 """The loop over epochs, which stops early, keeps the best one, and resumes."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bgru_caru.config import Settings
+from bgru_caru.datasets.order import batch_rows
 from bgru_caru.errors import InputError
-from bgru_caru.models.batching import batch_rows
 from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.training.averaging import EpochMean
 from bgru_caru.training.checkpoints import State, load_state, save_state
@@ -25,7 +26,7 @@ class Epochs:
     """One training.
 
     Attributes:
-        validate: Gives some weights' validation accuracy and loss. With None, the last epoch wins.
+        validate: Gives some weights' validation figures. With None, the last epoch wins.
         checkpoint: The file to go on from, if it is there, and to write after each epoch.
     """
 
@@ -34,27 +35,30 @@ class Epochs:
     targets: np.ndarray
     settings: Settings
     progress: Progress
-    validate: Callable[[list[np.ndarray]], tuple[float, float]] | None = None
+    validate: Callable[[list[np.ndarray]], dict[str, float]] | None = None
     checkpoint: Path | None = None
 
     def run(self) -> State:
         settings, state = self.settings, self._resume()
-        history = state.history
+        history, targets = state.history, self.targets
+        if targets.ndim == 2 and not settings.multi_label:  # They are soft.
+            targets = targets.argmax(axis=1)
         while not state.finished:
             started, epoch = time.perf_counter(), len(history)
             figures, weights = self.train_once(epoch)
             if self.validate is not None:
                 # Workers must decide alike, though their machines may round otherwise.
-                [scores] = self.trainer.from_chief([self.validate(weights)])
-                figures["validation_accuracy"], figures["validation_loss"] = scores.tolist()
+                own = self.validate(weights)
+                [scores] = self.trainer.from_chief([list(own.values())])
+                figures |= zip(own, scores.tolist(), strict=True)
             self._check_finite([*figures.values(), *weights], epoch)
             history.append(figures)
             if best_epoch(history) == len(history):
                 state.best_weights = weights
             finished = len(history) == settings.epochs
             if self.validate is not None:
-                finished |= stalled_epochs(history, self.targets) >= settings.patience
-                if loss_stalled_epochs(history, self.targets):
+                finished |= stalled_epochs(history, targets) >= settings.patience
+                if loss_stalled_epochs(history, targets):
                     rate = figures["learning_rate"] * settings.rate_drop
                     self.trainer.network.optimizer.learning_rate = rate
             state.variables = [] if finished else self.trainer.variables
@@ -67,7 +71,10 @@ class Epochs:
     def train_once(self, epoch: int) -> tuple[dict[str, float], list[np.ndarray]]:
         """Returns the epoch's figures, and the weights that stand for it."""
         settings, network = self.settings, self.trainer.network
-        batches = batch_rows(self.ids.lengths, settings.batch_size, settings.seed, epoch)
+        lengths, size = self.ids.lengths, settings.batch_size
+        passes = math.ceil(settings.epoch_steps / math.ceil(len(lengths) / size))
+        numbers = range(epoch * passes, (epoch + 1) * passes)
+        batches = [rows for i in numbers for rows in batch_rows(lengths, size, settings.seed, i)]
         mean = EpochMean(network, len(batches), settings.snapshots)
         with self.progress.bar(epoch, settings.epochs, len(batches)) as advance:
             for done, means in self.trainer.run(self.ids, self.targets, batches):

@@ -2,15 +2,24 @@
 
 import dataclasses
 import functools
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from bgru_caru.calibration import NEVER, calibrate, cross_entropy, likeliest_is_right
+from bgru_caru.calibration import (
+    NEVER,
+    calibrate,
+    cross_entropy,
+    fit_temperature,
+    likeliest_is_right,
+)
 from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
+from bgru_caru.datasets.soft_labels import SoftLabels
+from bgru_caru.datasets.splits import hash_texts
 from bgru_caru.errors import InputError
 from bgru_caru.models import build_network
 from bgru_caru.predictor import Predictor, new_predictor
@@ -21,6 +30,8 @@ from bgru_caru.text.word_choice import ShareableWords, choose_vocabulary, count_
 from bgru_caru.training.checkpoints import checkpoint_file
 from bgru_caru.training.continuing import take_over
 from bgru_caru.training.epochs import Epochs
+from bgru_caru.training.linear import LinearModels
+from bgru_caru.training.mixing import fit_mix
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import History
 from bgru_caru.training.trainer import Trainer
@@ -39,35 +50,52 @@ class Fitting:
     run_dir: Path | None = None  # for the checkpoint
     earlier: Predictor | None = None  # the model to start from
     strategy: tf.distribute.Strategy | None = None
+    soft: SoftLabels | None = None  # further texts, which only the network learns from
 
     def run(self) -> tuple[Predictor, History, Path | None]:
         """Returns the checkpoint too. It is the caller who knows when it is no longer needed."""
-        targets = self.train.targets(self.labels)
-        predictor, ids = self._start(targets)
+        targets = self._targets()
+        words, table = self._starting_words()
+        linear = LinearModels(self.train, self.labels) if self.settings.model == "auto" else None
+        predictor, ids = self._start(words, table, targets, linear)
         settings, network = predictor.settings, predictor.network
         checkpoint = None
         if self.run_dir is not None:
-            given = network.weights if self.earlier else network.get_layer("embedding").weights
-            start = (weight.numpy() for weight in given)
-            parts = self.train, self.validation
-            checkpoint = checkpoint_file(self.run_dir, settings, parts, start)
+            start = network.get_weights() if self.earlier else [table]
+            start += [hash_texts(self.soft.texts), targets] if self.soft else []
+            checkpoint = checkpoint_file(
+                self.run_dir, settings, [self.train, self.validation], start
+            )
         validate = functools.partial(self._validate, predictor) if self.validation else None
         if validate is None:
             self.progress.say("There are no validation rows, so the last epoch will be kept.")
 
         # A copy trains, on any devices and in any precision. The predictor stays plain.
-        sizes = len(predictor.vocabulary), len(self.labels)
-        trainer = Trainer(functools.partial(build_network, settings, *sizes), self.strategy)
+        sizes, soft = (len(words), len(self.labels)), bool(self.soft)
+        trainer = Trainer(
+            functools.partial(build_network, settings, *sizes, soft=soft), self.strategy
+        )
         trainer.network.set_weights(trainer.from_chief(network.get_weights()))
         state = Epochs(trainer, ids, targets, settings, self.progress, validate, checkpoint).run()
         network.set_weights(state.best_weights)
+        if linear is not None:
+            self._join(predictor, linear)
         self._calibrate(predictor)
         return predictor, state.history, checkpoint
 
-    def _start(self, targets: np.ndarray) -> tuple[Predictor, TokenIds]:
+    def _targets(self) -> np.ndarray:
+        targets = self.train.targets(self.labels)
+        if not self.soft:
+            return targets
+        ticks = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(self.labels))
+        return np.concatenate([ticks, self.soft.probabilities], dtype=np.float32)
+
+    def _start(
+        self, words: list[str], table: np.ndarray, targets: np.ndarray, linear: LinearModels | None
+    ) -> tuple[Predictor, TokenIds]:
         """Returns the untrained predictor, and the training texts' ids."""
-        words, table = self._starting_words()
-        ids = TokenIds(Vocabulary(words, self.settings.reads_sentences), self.train.texts)
+        texts = itertools.chain(self.train.texts, self.soft.texts if self.soft else ())
+        ids = TokenIds(Vocabulary(words, self.settings.reads_sentences), texts)
         self.progress.say(
             f"Vocabulary: {len(words):,} words. {ids.unknown_share:.1%} of the tokens are unknown."
         )
@@ -78,6 +106,7 @@ class Fitting:
             vectors=public_name(self.settings.vectors),
             embedding_size=table.shape[1],
             max_length=min(self.settings.max_length, longest),
+            ngrams=linear.wide.hashes.shape[0] if linear else 0,
         )
         predictor = new_predictor(settings, words, self.labels)
         predictor.network.get_layer("embedding").set_weights([table])
@@ -92,7 +121,8 @@ class Fitting:
     def _starting_words(self) -> tuple[list[str], np.ndarray]:
         """Returns the vocabulary and its vectors."""
         settings, say = self.settings, self.progress.say
-        texts = ShareableWords(self.train.texts)
+        counted = [self.soft.texts] if self.soft and not self.soft.derived else []
+        texts = ShareableWords([self.train.texts, *counted])
         counts = count_texts(texts)
         if not counts:
             raise InputError(
@@ -120,17 +150,37 @@ class Fitting:
             raise InputError(f"{settings.vectors} has numbers that aren't finite. Get it afresh.")
         return words, table
 
-    def _validate(self, predictor: Predictor, weights: list[np.ndarray]) -> tuple[float, float]:
+    def _validate(self, predictor: Predictor, weights: list[np.ndarray]) -> dict[str, float]:
         predictor.network.set_weights(weights)
         logits = predictor.logits(self.validation.texts)
         targets = self.validation.targets(self.labels)
+        temperatures = {"validation_loss": 1.0}
+        if self.settings.model == "auto":
+            temperatures["tempered_loss"] = fit_temperature(logits, targets, (1, 4))
         # As in training, a multi-label row's loss is the sum over the labels.
-        loss = cross_entropy(logits, targets) * targets[0].size
-        return float(likeliest_is_right(logits, targets).mean()), loss
+        return {"validation_accuracy": float(likeliest_is_right(logits, targets).mean())} | {
+            name: cross_entropy(logits / temperature, targets) * targets[0].size
+            for name, temperature in temperatures.items()
+        }
+
+    def _join(self, predictor: Predictor, linear: LinearModels) -> None:
+        """Fills in the wide path. Until now it has added nothing to the network's logits."""
+        self.progress.say(f"Fitting the wide path on {predictor.settings.ngrams - 1:,} n-grams.")
+        texts, plain, bayes = self.validation.texts, linear.plain(), linear.naive_bayes()
+        logits = np.stack([predictor.logits(texts), *linear.scores(texts, plain, bayes)])
+        mix = fit_mix(logits, self.validation.targets(self.labels))
+        self.progress.say(str(mix))
+        of_network, of_plain, of_bayes, offset = mix.weights.tolist()
+        wide = predictor.wide
+        assert wide is not None
+        wide.set_weights(linear.wide.get_weights())
+        wide.kernel.assign(of_plain * plain.kernel + of_bayes * bayes.kernel)
+        wide.bias.assign(of_plain * plain.bias + of_bayes * bayes.bias + offset)
+        wide.network_weight.assign(of_network)
 
     def _calibrate(self, predictor: Predictor) -> None:
         logits, target = predictor.logits(self.validation.texts), self.settings.target_precision
-        targets = self.validation.targets(self.labels) if self.validation else np.zeros(0, int)
+        targets = self.validation.targets(self.labels)
         predictor.calibrate(calibrate(logits, targets, target))
         if predictor.calibration.abstain_below == NEVER:
             self.progress.say(

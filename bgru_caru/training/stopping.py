@@ -5,11 +5,14 @@ from typing import TypeAlias
 import numpy as np
 
 # Each epoch's `loss` and `accuracy`, and its `validation_loss` and `validation_accuracy` if any.
+# `auto` has a `tempered_loss` too: the validation loss without what overconfidence adds to it.
 History: TypeAlias = list[dict[str, float]]
 
 
 def best_epoch(history: History) -> int:
-    """Counted from 1: the best validation accuracy, then the least loss; or else the last."""
+    """Counted from 1: the best on the validation rows, or else the last."""
+    if "tempered_loss" in history[0]:  # It is far less noisy than the accuracy.
+        return int(np.argmin([epoch["tempered_loss"] for epoch in history])) + 1
     if "validation_loss" not in history[0]:
         return len(history)
     ranks = [(epoch["validation_accuracy"], -epoch["validation_loss"]) for epoch in history]

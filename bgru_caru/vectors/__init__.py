@@ -9,6 +9,7 @@ from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
 from bgru_caru.seeds import derive_seed
 from bgru_caru.vectors import files, glove, word2vec
+from bgru_caru.vectors.joined import JoinedVectors
 from bgru_caru.vectors.source import Vectors
 
 
@@ -24,7 +25,8 @@ def load_vectors(settings: Settings, texts: Iterable[list[str]], data_dir: Path)
     if name.startswith("hf:"):
         from bgru_caru.vectors import hub
 
-        return hub.load_hub(name.removeprefix("hf:"), size)
+        sources = [hub.load_hub(source, size) for source in _hub_sources(name)]
+        return sources[0] if len(sources) == 1 else JoinedVectors(sources, size)
     if (path := Path(name).expanduser()).is_file():
         return files.load_file(path)
     raise InputError(
@@ -35,6 +37,15 @@ def load_vectors(settings: Settings, texts: Iterable[list[str]], data_dir: Path)
 
 def public_name(name: str) -> str:
     """The name without the folders of this machine, which an export has no business with."""
-    location = name.removeprefix("hf:")
+    if not name.startswith("hf:"):
+        return _last_part(name)
+    return "+".join(f"hf:{_last_part(source)}" for source in _hub_sources(name))
+
+
+def _hub_sources(name: str) -> list[str]:
+    return name.removeprefix("hf:").split("+hf:")
+
+
+def _last_part(location: str) -> str:
     path = Path(location).expanduser()
-    return name.removesuffix(location) + path.name if path.exists() else name
+    return path.name if path.exists() else location

@@ -1,7 +1,9 @@
 """Word vectors from the token-embedding table of a Hugging Face model, which is never run."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import huggingface_hub
@@ -12,7 +14,7 @@ import tokenizers
 
 from bgru_caru.errors import InputError
 from bgru_caru.vectors.cache import Table, cached, file_key
-from bgru_caru.vectors.source import Vectors, canonical
+from bgru_caru.vectors.source import ENDING, Vectors, canonical, principal_directions
 
 # The root mean square of the finished table's values, chosen on MR's validation rows.
 SCALE = 0.3
@@ -27,8 +29,29 @@ class PieceVectors(Vectors):
         super().__init__(words, table)
         self._splitter = splitter
 
+    @cached_property
+    def endings(self) -> dict[str, int]:
+        # Tokenisers mark these in various ways, but all of them write one with no space before it.
+        word = max(self.rows, key=str.isalpha, default="a")
+        [before] = _split(self._splitter, [word])
+        pieces = range(self._splitter.get_vocab_size(with_added_tokens=False))
+        texts = self._splitter.decode_batch([[*before, piece] for piece in pieces])
+        rests = (text.lstrip().removeprefix(word) for text in texts)
+        return {
+            ENDING + rest: piece
+            for piece, rest in enumerate(rests)
+            if rest and rest == canonical(rest) and all(map(_is_in_words, rest))
+        }
+
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
-        return _split(self._splitter, words)
+        return [
+            [self.endings[word]] if word.startswith(ENDING) and word in self.endings else split
+            for word, split in zip(words, _split(self._splitter, words), strict=True)
+        ]
+
+
+def _is_in_words(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN"
 
 
 def load_hub(source: str, size: int) -> Vectors:
@@ -102,9 +125,5 @@ def _reduce(table: np.ndarray, whole: list[int], size: int) -> np.ndarray:
     table = table - table[whole].mean(axis=0)
     # A row's length says more about how often its piece was seen than about its meaning.
     table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
-    words = table[whole].astype(np.float64)
-    directions = np.linalg.eigh(words.T @ words)[1][:, ::-1][:, :size]
-    # An eigenvector's sign is arbitrary. Fixing it gives the same vectors on every machine.
-    directions *= np.sign(directions.sum(axis=0))
-    table = table @ directions.astype(np.float32)
+    table = table @ principal_directions(table[whole], size)
     return table * (SCALE / np.sqrt(np.square(table[whole]).mean()))

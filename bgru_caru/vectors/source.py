@@ -2,16 +2,27 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 # A word that has no vector starts uniform in ± this.
 UNKNOWN_RANGE = 0.1
+# Marks a piece that goes on with a word, as in "##ly". No token has it, because # stands alone.
+ENDING = "##"
 
 
 def canonical(word: str) -> str:
     """The one spelling under which a source keeps a word."""
     return unicodedata.normalize("NFC", word.lower())
+
+
+def principal_directions(vectors: np.ndarray, most: int) -> np.ndarray:
+    """As columns, the strongest first."""
+    wide = vectors.astype(np.float64)
+    directions = np.linalg.eigh(wide.T @ wide)[1][:, ::-1][:, :most]
+    # An eigenvector's sign is arbitrary. Fixing it gives the same vectors on every machine.
+    return (directions * np.sign(directions.sum(axis=0))).astype(np.float32)
 
 
 class Vectors:
@@ -29,6 +40,11 @@ class Vectors:
     @property
     def size(self) -> int:
         return int(self.table.shape[1])
+
+    @cached_property
+    def endings(self) -> dict[str, int]:
+        """The pieces that go on with a word, each marked with `ENDING`, and their rows."""
+        return {}
 
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
         """The rows that each word is made of. A word that the source lacks has none."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from bgru_caru import limits
 from bgru_caru.datasets.examples import Examples, Label
+from bgru_caru.datasets.soft_labels import IMPROPER, SoftLabels, first_improper
 from bgru_caru.datasets.store import StoredTexts, collect
 from bgru_caru.errors import InputError
 
@@ -70,6 +71,24 @@ def as_examples(texts: Sequence[str], labels: list[Any], classes: Sequence[Any])
         return names.get(label, str(label))
 
     return Examples(texts, [name(label) for label in labels])
+
+
+def as_soft_labels(soft_data: Any, classes: Sequence[Any], multi_label: bool) -> SoftLabels:
+    """Takes texts and `[texts, classes]` probabilities. A data frame's columns go by name."""
+    if isinstance(soft_data, SoftLabels):
+        return soft_data
+    texts, table = as_texts(soft_data[0]), soft_data[1]
+    if set(classes) == set(getattr(table, "columns", ())):
+        table = table[list(classes)]
+    probabilities = np.asarray(table, np.float32)
+    if probabilities.shape != (len(texts), len(classes)):
+        raise InputError(
+            f"soft_data has {len(texts):,} texts and probabilities of shape {probabilities.shape}. "
+            f"Give a row for each text, and a column for each of {classes!r:.200}."
+        )
+    if (row := first_improper(probabilities, multi_label)) is not None:
+        raise InputError(f"Row {row} of soft_data's probabilities {IMPROPER[multi_label]}")
+    return SoftLabels(texts, probabilities)
 
 
 def _plain(label: Any) -> Any:

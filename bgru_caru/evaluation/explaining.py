@@ -47,7 +47,7 @@ def _attributions(
         found = predictor.attribute(chunk, columns[done : done + len(chunk)])
         done += len(chunk)
         tokens = [token.decode() for token in found["tokens"].numpy()]
-        scores = (found["weights"].numpy() / predictor.calibration.temperature).tolist()
+        scores = found["weights"].numpy().tolist()
         alphas = (
             found["attention"].numpy().tolist() if "attention" in found else [None] * len(tokens)
         )

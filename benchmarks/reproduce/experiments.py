@@ -1,0 +1,161 @@
+"""Every table of the page, as the runs behind its cells and the figures that the papers give."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.reproduce.runs import Run
+from bgru_caru.config import DEFAULT_VECTORS
+from bgru_caru.datasets.splits import DEFAULT_FOLDS
+
+
+@dataclass(frozen=True)
+class Cell:
+    runs: list[Run]  # one for each fold
+    paper: float | None = None
+    shorter: bool = False  # than the paper's training
+
+
+Table = dict[str, dict[str, Cell]]  # by row and column
+
+_ZHANG_SETS = {"SST-1": "sst1", "SST-2": "sst2", "Subj": "subj", "MR": "mr"}
+_ZHANG = {"bgru_att": [49.8, 88.4, 93.4, 81.4], "bgru_att_pool": [49.7, 89.2, 94.2, 82.3]}
+# For 1 to 4 layers, and for 4 with Chebyshev pooling. LSTM has the figures of the "RNN-LM".
+_KE_SST: dict[str, list[float | None]] = {
+    "CARU": [67.5, 67.6, 68.1, 68.9, 73.0],
+    "MTGRU": [64.4, None, None, 65.5, 70.5],
+    "LSTM": [66.1, None, None, 67.4, 72.4],
+}
+_KE_IMDB = [89.7, None, None, 91.6, 94.6]
+DEPTHS = ["1 layer", "2", "3", "4", "4 + Chebyshev"]
+SUBJ_ROWS, SUBJ_MEAN_WORDS = 9_000, 24
+
+
+def tables(vectors: str) -> dict[str, Table]:
+    """`vectors` are those of Zhang et al.'s models."""
+    zhang = {
+        model: {
+            title: Cell(_folds(Run(dataset, {"model": model, "vectors": vectors})), paper)
+            for (title, dataset), paper in zip(_ZHANG_SETS.items(), figures, strict=True)
+        }
+        for model, figures in _ZHANG.items()
+    }
+    sst = {
+        dataset: {
+            cell: _depths(Run(dataset, {"cell": cell.lower(), "patience": 4}), figures)
+            for cell, figures in _KE_SST.items()
+        }
+        for dataset in ("sst3_sentences", "sst5_sentences")
+    }
+    chebyshev = sst["sst3_sentences"]["CARU"][DEPTHS[-1]].runs[0]
+    variants = {
+        "t = maximum, exact gradient": chebyshev,
+        "t = random": chebyshev.but(chebyshev_threshold="random"),
+        "t = minimum": chebyshev.but(chebyshev_threshold="min"),
+        "t = maximum, spread gradient": chebyshev.but(chebyshev_gradient="spread"),
+    }
+    samples = {
+        title: Run(f"{title.lower()}_sample", {"model": "caru_cheb", "patience": 4})
+        for title in ("Sentiment140", "Amazon")
+    }
+    return {
+        "zhang": zhang,
+        **sst,
+        "imdb": {"CARU": _depths(Run("imdb", {"epochs": 5}), _KE_IMDB)},
+        "chebyshev": _one_row(variants, shorter=True),
+        "samples": _one_row(samples, shorter=True),
+        **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
+        "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]),
+        "ke_doubts": _ke_doubts(chebyshev),
+    }
+
+
+def all_runs(plan: dict[str, Table]) -> list[Run]:
+    """Every cell's first fold comes before any second, so that a part of the plan tells most."""
+    runs = {run.name: run for cell in _cells(plan) for run in cell.runs}
+    return sorted(runs.values(), key=lambda run: run.fold)
+
+
+def in_miniature(plan: dict[str, Table]) -> dict[str, Table]:
+    """The same tables, of tiny networks on the built-in sample."""
+    tiny = {"vectors": "none", "units": 8, "embedding_size": 8, "epochs": 2, "batch_size": 100}
+
+    def shrunk(cell: Cell) -> Cell:
+        run = cell.runs[0].but(**tiny, patience=4)
+        if run.settings.reads_sentences:
+            run = run.but(features=8)
+        return Cell([dataclasses.replace(run, dataset="sample")], cell.paper, shorter=True)
+
+    return {
+        name: {row: {key: shrunk(cell) for key, cell in own.items()} for row, own in table.items()}
+        for name, table in plan.items()
+    }
+
+
+def _cells(plan: dict[str, Table]) -> Iterator[Cell]:
+    return (cell for table in plan.values() for row in table.values() for cell in row.values())
+
+
+def _folds(run: Run) -> list[Run]:
+    folds = DEFAULT_FOLDS if run.dataset in ("mr", "subj") else 1
+    return [dataclasses.replace(run, fold=fold) for fold in range(folds)]
+
+
+def _depths(run: Run, figures: list[Any]) -> dict[str, Cell]:
+    runs = [run.but(model="caru", layers=layers) for layers in range(1, 5)]
+    runs.append(run.but(model="caru_cheb", layers=4))
+    cells = zip(DEPTHS, runs, figures, strict=True)
+    return {title: Cell([each], paper, shorter=True) for title, each, paper in cells if paper}
+
+
+def _one_row(runs: dict[str, Run], shorter: bool = False) -> Table:
+    return {"Accuracy": {title: Cell([run], shorter=shorter) for title, run in runs.items()}}
+
+
+def _analyses(run: Run) -> dict[str, Table]:
+    windows = {f"{k} × {k}": run if k == 3 else run.but(pool_size=k) for k in (2, 3, 4, 5)}
+    shares = {
+        f"{share}%": dataclasses.replace(run, max_examples=SUBJ_ROWS * share // 100)
+        for share in (10, 30, 50, 70)
+    }
+    # A file's vectors come in one size, so without GloVe the default's are reduced to each.
+    sizes = {
+        str(size): run.but(vectors=f"glove.6B.{size}d")
+        if run.flags["vectors"].startswith("glove.6B")
+        else run.but(vectors=DEFAULT_VECTORS, embedding_size=size)
+        for size in (50, 100, 200, 300)
+    }
+    lengths = {
+        f"{cell}, {title}": dataclasses.replace(own, cut=cut)
+        for cell, own in [("GRU", run), ("LSTM", run.but(bgru_cell="lstm"))]
+        for title, cut in [("whole", None), (f"cut at {SUBJ_MEAN_WORDS} words", SUBJ_MEAN_WORDS)]
+    }
+    parts = {"windows": windows, "shares": shares | {"100%": run}, "sizes": sizes, "cells": lengths}
+    return {name: _one_row(runs) for name, runs in parts.items()}
+
+
+def _zhang_doubts(cells: dict[str, Cell]) -> Table:
+    changes: dict[str, dict[str, Any]] = {
+        "As above": {},
+        "Snapshots averaged": {"snapshots": 10},
+        "Dropout 0.3": {"dropout": 0.3},
+        "The default vectors": {"vectors": DEFAULT_VECTORS},
+    }
+    return {
+        change: {title: Cell([cells[title].runs[0].but(**flags)]) for title in ("SST-2", "MR")}
+        for change, flags in changes.items()
+    }
+
+
+def _ke_doubts(run: Run) -> Table:
+    return _one_row(
+        {
+            "As above": run,
+            "Batch 32": run.but(batch_size=32),
+            "Adam": run.but(optimizer="adam", vector_rate=0.3),
+            "Trained on phrases": dataclasses.replace(run, dataset="sst3"),
+            "All 60 epochs": run.but(patience=60),
+        },
+        shorter=True,
+    )

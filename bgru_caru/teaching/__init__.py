@@ -1,0 +1,1 @@
+"""Learning from a transformer. Only `teacher` and `fine_tuning` need PyTorch."""

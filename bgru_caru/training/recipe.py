@@ -1,0 +1,55 @@
+"""The rules by which `auto` suits its settings to the data. None looks at a score."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bgru_caru.config import MULTILINGUAL_VECTORS, Settings
+from bgru_caru.text.word_choice import split_words
+
+_SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    rows: int
+    length: float  # a text's tokens, on average
+    latin: bool  # whether most tokens that begin with a letter begin with a Latin one
+
+    @classmethod
+    def of(cls, *parts: Sequence[str]) -> "Shape":
+        rows = sum(map(len, parts))
+        sample = split_words(text for part in parts for text in part[:: rows // _SAMPLE + 1])
+        letters = [word[0] for words in sample for word in words if word[0].isalpha()]
+        latin = sum(unicodedata.name(letter, "").startswith("LATIN") for letter in letters)
+        return cls(rows, sum(map(len, sample)) / len(sample), 2 * latin >= len(letters))
+
+
+def choose(shape: Shape, given: dict[str, Any]) -> Settings:
+    """Whatever is given, and not None, stays."""
+    given = {name: value for name, value in given.items() if value is not None}
+    # Each doubling makes the steps fewer and more efficient, which only many rows can afford.
+    doublings = sum(shape.rows >= rows for rows in (300, 30_000, 150_000))
+    rule: dict[str, Any] = {"batch_size": 16 * 2**doublings}
+    # Sentences are read side by side, and so in few steps.
+    if shape.length > 200 and "bgru_cell" not in given:
+        rule["network"] = "caru"
+    if shape.rows * shape.length > 2_000_000:
+        rule["units"] = 256
+    if shape.rows > 300_000:  # It doubles the time, and so much data guards against overfitting.
+        rule["adversarial"] = 0.0
+    if not shape.latin:
+        rule["vectors"] = MULTILINGUAL_VECTORS
+    if given.get("vectors") == "none":  # Random vectors have nothing to keep.
+        rule["vector_rate"] = 1.0
+    return Settings.of(**rule | given)
+
+
+def describe(shape: Shape, settings: Settings) -> str:
+    return (
+        f"For {shape.rows:,} texts of about {shape.length:.0f} tokens, mostly "
+        f"{'' if shape.latin else 'not '}in Latin script, auto takes {settings.network} with "
+        f"{settings.units} units, batches of {settings.batch_size}, {settings.optimizer} at "
+        f"{settings.learning_rate:g}, and adversarial={settings.adversarial:g}."
+    )
