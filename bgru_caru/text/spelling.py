@@ -9,6 +9,8 @@ import tensorflow as tf
 from bgru_caru.layers.base import Tensor
 
 
+# A function of its own, so that a graph holds the table once.
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 def decompose(words: Tensor) -> Tensor:
     """Returns `[words, (characters)]` code points, with each character as Unicode's NFD has it."""
     composed, parts = _table()
