@@ -29,6 +29,8 @@ _DOCUMENT_DEFAULTS = {
     "snapshots": 1,
     "patience": 3,
 }
+# Against an adversary, these networks stay at guessing for hundreds of steps.
+_AUTO_DOCUMENT_DEFAULTS = {"features": 512, "embedding_size": 300, "adversarial": 0.0}
 BGRU_NETWORKS = ("bgru_att_max", "bgru_att_pool", "bgru_att")
 DOCUMENT_MODELS = ("caru", "caru_cheb")
 NETWORKS = (*BGRU_NETWORKS, *DOCUMENT_MODELS)
@@ -226,7 +228,7 @@ class Settings:
         if str(chosen.get("preset")).lower() == "paper":
             defaults = defaults | PAPER_RECIPES.get(str(model).lower(), {})
         if (network := str(chosen.get("network")).lower()) in DOCUMENT_MODELS:
-            defaults = MODEL_DEFAULTS[network] | {"features": 512, "embedding_size": 300} | defaults
+            defaults = MODEL_DEFAULTS[network] | defaults | _AUTO_DOCUMENT_DEFAULTS
         optimizer = str((defaults | chosen).get("optimizer")).lower()
         rate: dict[str, Any] = {"learning_rate": LEARNING_RATES.get(optimizer, cls.learning_rate)}
         return cls(model=model, **rate | defaults | chosen)

@@ -24,6 +24,8 @@ def test_the_rules_go_by_size_length_and_script_and_yield_to_what_is_given():
     assert chosen(["a b"] * 999_999).adversarial == 0 < chosen(["a b"]).adversarial
     long = ["so it goes. " * 100] * 6000
     assert (chosen(long).network, chosen(long).units) == ("caru", 256)
+    assert chosen(long, network="bgru_att").adversarial == 0
+    assert chosen(["a b"], network="caru").adversarial == 0
     given = chosen(long, network="bgru_att", units=7, cell=None)
     assert (given.network, given.units) == ("bgru_att", 7)
     assert chosen(["很好吃 ok", "плохо"]).vectors == MULTILINGUAL_VECTORS

@@ -37,7 +37,8 @@ def choose(shape: Shape, given: dict[str, Any]) -> Settings:
         rule["network"] = "caru"
     if shape.rows * shape.length > 2_000_000:
         rule["units"] = 256
-    if shape.rows > 300_000:  # It doubles the time, and so much data guards against overfitting.
+    # It doubles the time, and has been seen to pay only on short texts, and not very many.
+    if shape.rows > 300_000 or shape.length > 60:
         rule["adversarial"] = 0.0
     if not shape.latin:
         rule["vectors"] = MULTILINGUAL_VECTORS
