@@ -70,7 +70,9 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 # Where the papers' own recipes differ from those defaults.
 _ZHANG = {"vectors": "glove.6B.300d", "snapshots": 1}
-_KE = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
+_KE: dict[str, Any] = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
+# That paper names no optimiser. With Adadelta, four layers stay at guessing for thousands of steps.
+_KE |= {"optimizer": "adam", "vector_rate": 0.3}
 PAPER_RECIPES: dict[str, Any] = {
     "bgru_att_pool": _ZHANG,
     "bgru_att": _ZHANG,

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from tests.helpers import CUES, FILLERS, LEARNING_FLAGS, command, toy_examples, 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-from bgru_caru.teaching import fine_tuning, teacher  # noqa: E402
+from bgru_caru.teaching import fine_tuning, hub_model, teacher  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +118,18 @@ def test_fine_tuning_resumes_to_the_same_teacher(tiny_bert, tmp_path, monkeypatc
     np.testing.assert_allclose(answers("b", said.append), unbroken, atol=1e-6)
     assert any("from step 3 of 8" in message for message in said)
     assert not list(tmp_path.glob("*/*/checkpoint*"))
+
+
+def test_a_sentence_encoder_keeps_its_mean_which_padding_does_not_move(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "encoder")
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_mean_tokens": true}')
+    assert isinstance(hub_model.open_classifier(str(folder), 3)[1], hub_model.OnMeans)
+    rows = Examples(*toy_examples(300))
+    first, again = (teacher.Teacher(str(folder), rows, list(CUES), tmp_path, print) for _ in "12")
+    texts = ["awful", "it was so very great", "okay"]
+    assert first.logits(texts).argmax(axis=1).tolist() == [0, 1, 2]
+    np.testing.assert_allclose(again.logits(texts[:1]), first.logits(texts)[:1], atol=0.05)
 
 
 def test_a_teacher_that_is_a_pickle_or_knows_the_test_rows_is_refused(tiny_bert, tmp_path):

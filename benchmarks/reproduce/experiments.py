@@ -153,7 +153,7 @@ def _ke_doubts(run: Run) -> Table:
         {
             "As above": run,
             "Batch 32": run.but(batch_size=32),
-            "Adam": run.but(optimizer="adam", vector_rate=0.3),
+            "Adadelta": run.but(optimizer="adadelta"),
             "Trained on phrases": dataclasses.replace(run, dataset="sst3"),
             "All 60 epochs": run.but(patience=60),
         },

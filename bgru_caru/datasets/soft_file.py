@@ -22,7 +22,7 @@ def read_soft_labels(
 ) -> tuple[SoftLabels, list[str]]:
     """Returns notes too. `usual` are the training file's text columns."""
     table = open_table(path, options, [*usual, *labels, "probabilities"])
-    texts_at = text_columns(table, table.head, (), usual)
+    texts_at = text_columns(table, table.head, options.text_columns, usual)
     places = {plain(label): i for i, label in enumerate(labels)} | {
         label: i for i, label in enumerate(labels)
     }

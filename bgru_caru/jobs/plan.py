@@ -92,8 +92,9 @@ def plan_run(
                 data.notes.append(f"Left out {seen.sum():,} test rows that {init_from} has seen.")
             splits[fold] = Split(rows.train, rows.validation, rows.test.where(~seen))
 
-    # How the training file is laid out says nothing about these two.
-    options, usual = ReadOptions(encoding=source.options.encoding), data.schema.text_columns
+    # A training file's layout says nothing about these two. Its text columns are only a hint.
+    asked, usual = () if source.path else source.options.text_columns, data.schema.text_columns
+    options = ReadOptions(asked, encoding=source.options.encoding)
     labels = sorted({*data.schema.labels, *earlier.get("labels", ())})
     soft = teaching = None
     if soft_labels:

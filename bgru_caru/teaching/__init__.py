@@ -1,1 +1,1 @@
-"""Learning from a transformer. Only `teacher` and `fine_tuning` need PyTorch."""
+"""Learning from a transformer. `lesson` imports PyTorch only when a teacher is wanted."""

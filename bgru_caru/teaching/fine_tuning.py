@@ -41,30 +41,38 @@ def fine_tune(
 
     Nothing is chosen on the way, so the validation rows stay new to the teacher too.
     """
-    lengths = np.array(list(map(len, ids)))
+    lengths, labels = np.array(list(map(len, ids))), model.config.num_labels
     # A new output layer needs more steps the more labels it has, however few the rows are.
-    wanted = (500 + 25 * model.config.num_labels) * BATCH_SIZE / len(ids)
+    wanted = (500 + 25 * labels) * BATCH_SIZE / len(ids)
     epochs = epochs or min(max(math.ceil(wanted), 3), 30)
     batches = [rows for i in range(epochs) for rows in batch_rows(lengths, BATCH_SIZE, seed, i)]
+    device = model.base_model.device
     # The table is a third of a small transformer's weights, and gains little from training.
-    model.get_input_embeddings().requires_grad_(False)
+    model.base_model.get_input_embeddings().requires_grad_(False)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, fused=True)
+    body = set(model.base_model.parameters())
+    # Each label's output is raised by only its share of the rows, so many labels get a faster head.
+    groups = [
+        {"params": [each for each in weights if each in body], "boost": 1},
+        {"params": [each for each in weights if each not in body], "boost": min(labels / 2, 50)},
+    ]
+    optimizer = torch.optim.AdamW(groups, fused=True)
     # The usual rates are about 1e-4 for a width of 384, and 1.4e-5 for one of 1,024.
     rate = min(2.5e-5 * (768 / model.config.hidden_size) ** 2, 5e-4)
     loss_of = functional.cross_entropy if targets.ndim == 1 else _summed_binary_loss
 
     done = _resume(checkpoint, weights, optimizer) if checkpoint.exists() else 0
-    say(f"Fine-tuning the teacher on the {model.device}, from step {done:,} of {len(batches):,}.")
+    say(f"Fine-tuning the teacher on the {device}, from step {done:,} of {len(batches):,}.")
     model.train()
     saved = time.monotonic()
     for step, rows in enumerate(batches[done:], start=done):
         torch.manual_seed(derive_seed(seed, f"teacher {step}"))
         share = (step + 0.5) / len(batches)
-        optimizer.param_groups[0]["lr"] = rate * min(share / 0.1, (1 - share) / 0.9)
-        with torch.autocast(model.device.type, torch.bfloat16, has_bfloat16(model.device)):
+        for group in optimizer.param_groups:
+            group["lr"] = rate * group["boost"] * min(share / 0.1, (1 - share) / 0.9)
+        with torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
             logits = model(**pad([ids[row] for row in rows])).logits
-        loss = loss_of(logits.float(), torch.as_tensor(targets[rows]).long().to(model.device))
+        loss = loss_of(logits.float(), torch.as_tensor(targets[rows]).long().to(device))
         if not loss.isfinite():
             raise InputError("The teacher's loss stopped being finite. Choose another --teacher.")
         loss.backward()

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 import torch
-import transformers
 
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.errors import InputError
 from bgru_caru.files import whole_file
 from bgru_caru.teaching.fine_tuning import fine_tune, has_bfloat16
+from bgru_caru.teaching.hub_model import open_classifier
 
 # Raise this with any change to what a teacher learns or answers.
 RECIPE = 1
@@ -46,7 +45,7 @@ class Teacher:
         self._say = say
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         torch.manual_seed(seed)
-        self._splitter, self._model = _open(source, len(labels))
+        self._splitter, self._model = open_classifier(source, len(labels))
         self._model.to(self.device)
         rows = zip(train.texts, train.labels, strict=True)
         self._folder = folder / _digest([RECIPE, source, labels, epochs, seed, *rows])
@@ -94,35 +93,9 @@ class Teacher:
         return list(self._splitter(whole, truncation=True, max_length=most)["input_ids"])
 
     def _batch(self, ids: list[list[int]]) -> Any:
-        return self._splitter.pad({"input_ids": ids}, return_tensors="pt").to(self.device)
-
-
-def _open(source: str, labels: int) -> tuple[Any, Any]:
-    name, _, revision = (source, "", "") if Path(source).is_dir() else source.partition("@")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    # Neither a repository's own code nor a pickle is ever run.
-    options: dict[str, Any] = {"revision": revision or "main", "trust_remote_code": False}
-    try:
-        splitter = transformers.AutoTokenizer.from_pretrained(name, **options)
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            name,
-            num_labels=labels,
-            ignore_mismatched_sizes=True,
-            use_safetensors=True,
-            dtype=torch.float32,
-            **options,
-        )
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise InputError(
-            f"Can't open the teacher {source} ({reason}). Check the name and the network. It must "
-            "be a text model with safetensors weights, such as hf:FacebookAI/roberta-base."
-        ) from error
-    if splitter.pad_token is None:  # A language model has none.
-        splitter.pad_token = splitter.eos_token
-        model.config.pad_token_id = splitter.pad_token_id
-    return splitter, model
+        return self._splitter.pad(
+            {"input_ids": ids}, return_attention_mask=True, return_tensors="pt"
+        ).to(self.device)
 
 
 def _by_length(ids: list[list[int]]) -> Iterator[list[int]]:
