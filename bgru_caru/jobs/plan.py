@@ -95,7 +95,7 @@ def plan_run(
     # A training file's layout says nothing about these two. Its text columns are only a hint.
     asked, usual = () if source.path else source.options.text_columns, data.schema.text_columns
     options = ReadOptions(asked, encoding=source.options.encoding)
-    labels = sorted({*data.schema.labels, *earlier.get("labels", ())})
+    labels = sorted({*splits[0].train.label_counts(), *earlier.get("labels", ())})
     soft = teaching = None
     if soft_labels:
         soft, notes = read_soft_labels(soft_labels, options, usual, labels, settings.multi_label)

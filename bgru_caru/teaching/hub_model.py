@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.utils import hub
 
 from bgru_caru.errors import InputError
 
@@ -60,7 +61,7 @@ def open_classifier(source: str, labels: int) -> tuple[Any, Any]:
 def _pools_by_mean(name: str, revision: str) -> bool:
     """As the file says that sentence-transformers saves beside a model."""
     try:
-        path = transformers.utils.cached_file(name, "1_Pooling/config.json", revision=revision)
+        path = hub.cached_file(name, "1_Pooling/config.json", revision=revision)
     except OSError:
         return False
     pooling = json.loads(Path(path).read_bytes()) if path else {}

@@ -20,23 +20,21 @@ from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.datasets.soft_labels import SoftLabels
 from bgru_caru.datasets.splits import hash_texts
-from bgru_caru.errors import InputError
 from bgru_caru.models import build_network
 from bgru_caru.predictor import Predictor, new_predictor
-from bgru_caru.seeds import derive_seed
 from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import ShareableWords, choose_vocabulary, count_texts
+from bgru_caru.text.word_choice import ShareableWords
 from bgru_caru.training.checkpoints import checkpoint_file
 from bgru_caru.training.continuing import take_over
 from bgru_caru.training.epochs import Epochs
 from bgru_caru.training.linear import LinearModels
 from bgru_caru.training.mixing import fit_mix
 from bgru_caru.training.progress import Progress
+from bgru_caru.training.starting_words import starting_words
 from bgru_caru.training.stopping import History
 from bgru_caru.training.trainer import Trainer
-from bgru_caru.vectors import load_vectors, public_name
-from bgru_caru.vectors.source import canonical
+from bgru_caru.vectors import public_name
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,10 @@ class Fitting:
     def run(self) -> tuple[Predictor, History, Path | None]:
         """Returns the checkpoint too. It is the caller who knows when it is no longer needed."""
         targets = self._targets()
-        words, table = self._starting_words()
+        counted = [self.soft.texts] if self.soft and not self.soft.derived else []
+        texts, earlier = ShareableWords([self.train.texts, *counted]), self.earlier
+        kept = earlier.vocabulary.words[len(RESERVED) :] if earlier else None
+        words, table = starting_words(texts, self.settings, self.data_dir, kept, self.progress.say)
         linear = LinearModels(self.train, self.labels) if self.settings.model == "auto" else None
         predictor, ids = self._start(words, table, targets, linear)
         settings, network = predictor.settings, predictor.network
@@ -117,38 +118,6 @@ class Fitting:
             shares = (targets.sum(axis=0) + 1) / (len(targets) + 2)
             predictor.network.get_layer("logits").bias.assign(np.log(shares / (1 - shares)))
         return predictor, ids
-
-    def _starting_words(self) -> tuple[list[str], np.ndarray]:
-        """Returns the vocabulary and its vectors."""
-        settings, say = self.settings, self.progress.say
-        counted = [self.soft.texts] if self.soft and not self.soft.derived else []
-        texts = ShareableWords([self.train.texts, *counted])
-        counts = count_texts(texts)
-        if not counts:
-            raise InputError(
-                "Every training text is empty. Check that texts and labels are in order."
-            )
-        if settings.vectors != "none":
-            say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
-        vectors = load_vectors(settings, texts, self.data_dir)
-        if self.earlier and vectors.size != settings.embedding_size:
-            raise InputError(
-                f"These vectors have {vectors.size} dimensions, and those of the model to start "
-                f"from have {settings.embedding_size}. Give the vectors that it had, or none."
-            )
-        if settings.vectors != "none":
-            covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
-            say(
-                f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} "
-                f"training words whole, which is {sum(covered) / counts.total():.1%} of their uses."
-            )
-        kept = self.earlier.vocabulary.words[len(RESERVED) :] if self.earlier else []
-        words = choose_vocabulary(counts, vectors, settings, kept)
-        spelled = [""] * len(RESERVED) + words[len(RESERVED) :]
-        table = vectors.embed(spelled, derive_seed(settings.seed, "embedding"))
-        if not np.isfinite(table).all():
-            raise InputError(f"{settings.vectors} has numbers that aren't finite. Get it afresh.")
-        return words, table
 
     def _validate(self, predictor: Predictor, weights: list[np.ndarray]) -> dict[str, float]:
         predictor.network.set_weights(weights)

@@ -1,0 +1,47 @@
+"""The vocabulary that a model starts with, and its words' vectors."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from bgru_caru.config import Settings
+from bgru_caru.errors import InputError
+from bgru_caru.seeds import derive_seed
+from bgru_caru.text.vocabulary import RESERVED
+from bgru_caru.text.word_choice import ShareableWords, choose_vocabulary, count_texts
+from bgru_caru.vectors import load_vectors
+from bgru_caru.vectors.source import canonical
+
+
+def starting_words(
+    texts: ShareableWords,
+    settings: Settings,
+    data_dir: Path,
+    kept: list[str] | None,
+    say: Callable[[str], None],
+) -> tuple[list[str], np.ndarray]:
+    """`kept` are the words of the model to start from, if there is one."""
+    counts = count_texts(texts)
+    if not counts:
+        raise InputError("Every training text is empty. Check that texts and labels are in order.")
+    if settings.vectors != "none":
+        say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
+    vectors = load_vectors(settings, texts, data_dir)
+    if kept is not None and vectors.size != settings.embedding_size:
+        raise InputError(
+            f"These vectors have {vectors.size} dimensions, and those of the model to start "
+            f"from have {settings.embedding_size}. Give the vectors that it had, or none."
+        )
+    if settings.vectors != "none":
+        covered = [count for word, count in counts.items() if canonical(word) in vectors.rows]
+        say(
+            f"Coverage: they have {len(covered) / len(counts):.1%} of the {len(counts):,} "
+            f"training words whole, which is {sum(covered) / counts.total():.1%} of their uses."
+        )
+    words = choose_vocabulary(counts, vectors, settings, kept or ())
+    spelled = [""] * len(RESERVED) + words[len(RESERVED) :]
+    table = vectors.embed(spelled, derive_seed(settings.seed, "embedding"))
+    if not np.isfinite(table).all():
+        raise InputError(f"{settings.vectors} has numbers that aren't finite. Get it afresh.")
+    return words, table
