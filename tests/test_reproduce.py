@@ -42,6 +42,7 @@ def test_every_run_has_sound_settings_and_the_stored_results_are_of_those():
     ("gained", "lost", "claimed", "expected"),
     [
         (60, 20, 1, "holds"),
+        (60, 20, 9, "holds, by less"),
         (40, 40, 1, "can't tell"),
         (40, 40, 4, "doesn't hold"),
         (20, 60, -9, "doesn't hold"),

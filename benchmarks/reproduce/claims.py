@@ -36,7 +36,7 @@ def verdict(difference: Difference | None, claimed: float) -> str:
         return "not run"
     low, high = difference.interval
     if low > 0:
-        return "holds"
+        return "holds" if high >= claimed / 100 else "holds, by less"
     return "doesn't hold" if high < max(claimed / 100, 0) else "can't tell"
 
 
