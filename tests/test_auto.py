@@ -55,6 +55,9 @@ def test_both_paths_are_in_the_answers_the_explanations_and_the_keras_model(tmp_
     new = ["so yummy", "ughhh so"]
     assert load(classifier.export(tmp_path)).predict(new).tolist() == ["good", "bad"]
     assert [each.strongest(1)[0].text for each in classifier.explain(new)] == ["yummy", "ughhh"]
+    trained_on = classifier.to_keras()
+    assert np.isfinite(trained_on.train_on_batch(tf.constant(new), np.array([1, 0]))).all()
+    trained_on.save(tmp_path / "trained.keras")
     classifier.to_keras().save(tmp_path / "whole.keras")
     model = keras.saving.load_model(tmp_path / "whole.keras")
     np.testing.assert_allclose(model(tf.constant(new)), classifier.predict_proba(new), atol=1e-5)

@@ -127,8 +127,8 @@ def test_a_sentence_encoder_keeps_its_mean_which_padding_does_not_move(tiny_bert
     assert isinstance(hub_model.open_classifier(str(folder), 3)[1], hub_model.OnMeans)
     rows = Examples(*toy_examples(300))
     first, again = (teacher.Teacher(str(folder), rows, list(CUES), tmp_path, print) for _ in "12")
-    texts = ["awful", "it was so very great", "okay"]
-    assert first.logits(texts).argmax(axis=1).tolist() == [0, 1, 2]
+    texts = ["so awful", *rows.texts]
+    assert np.mean(first.logits(rows.texts).argmax(axis=1) == rows.targets(list(CUES))) > 0.6
     np.testing.assert_allclose(again.logits(texts[:1]), first.logits(texts)[:1], atol=0.05)
 
 

@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import functools
 import json
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,7 +100,7 @@ def train(run: Run, folder: Path, run_dir: Path) -> None:
     """Stores the result in the folder. An interrupted training resumes from `run_dir`."""
     from bgru_caru import TextClassifier
 
-    rows, started = run.rows(), time.perf_counter()
+    rows = run.rows()
     classifier = TextClassifier(run_dir=run_dir, **vars(run.settings))
     classifier.fit(
         rows.train.texts, rows.train.labels, (rows.validation.texts, rows.validation.labels)
@@ -119,7 +118,6 @@ def train(run: Run, folder: Path, run_dir: Path) -> None:
             {name: round(value, 5) for name, value in epoch.items()}
             for epoch in classifier.metadata_["history"]
         ],
-        "seconds": round(time.perf_counter() - started),
     }
     if run.dataset in ("mr", "sample") and not run.fold and not run.settings.reads_sentences:
         facts["attention"] = [

@@ -8,23 +8,15 @@ from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.layout import Layout
 
 
-class Adversary:
-    """A network in two halves, with the word vectors between them."""
-
-    def __init__(self, network: keras.Model) -> None:
-        self._strength = network.get_layer("embedding").adversarial
-        self._drops_ends = any(layer.name == "sentences" for layer in network.layers)
-        packed, vectors = network.get_layer("pack").output, network.get_layer("embedding").output
-        self.embed = keras.Model(network.input, [*packed, vectors])
-        self.rest = keras.Model([network.input, vectors], network.output)
-
-    def push(self, ids: Tensor, lengths: Tensor, vectors: Tensor, gradient: Tensor) -> Tensor:
-        """The move that raises each text's loss most, of a set share of a vector's length."""
-        texts = Layout.packed(lengths)
-        if self._drops_ends:
-            texts = Layout.packed(texts.sum(tf.cast(ids != SENTENCE_END, tf.int32)))
-        gradient = tf.convert_to_tensor(gradient)
-        slopes, sizes = (texts.sum(tf.reduce_sum(x * x, axis=1)) for x in (gradient, vectors))
-        sizes /= tf.cast(tf.maximum(texts.lengths, 1), sizes.dtype)
-        scales = self._strength * tf.sqrt(sizes) * tf.math.rsqrt(slopes + 1e-30)
-        return gradient * tf.gather(scales, texts.sequences)[:, None]
+def worst_push(network: keras.Model, x: Tensor, vectors: Tensor, gradient: Tensor) -> Tensor:
+    """The move that raises each text's loss most, of a set share of a vector's length."""
+    ids, lengths = network.get_layer("pack")(x)
+    texts = Layout.packed(lengths)
+    if any(layer.name == "sentences" for layer in network.layers):  # Their ends have no vectors.
+        texts = Layout.packed(texts.sum(tf.cast(ids != SENTENCE_END, tf.int32)))
+    gradient = tf.convert_to_tensor(gradient)
+    slopes, sizes = (texts.sum(tf.reduce_sum(each * each, axis=1)) for each in (gradient, vectors))
+    sizes /= tf.cast(tf.maximum(texts.lengths, 1), sizes.dtype)
+    strength = network.get_layer("embedding").adversarial
+    scales = strength * tf.sqrt(sizes) * tf.math.rsqrt(slopes + 1e-30)
+    return gradient * tf.gather(scales, texts.sequences)[:, None]

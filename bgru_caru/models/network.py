@@ -11,7 +11,8 @@ import tensorflow as tf
 from bgru_caru.layers import BidirectionalTextUnitGRU
 from bgru_caru.layers.base import Tensor, serializable
 from bgru_caru.layers.compiled_recurrence import compiling
-from bgru_caru.models.adversarial import Adversary
+from bgru_caru.layers.embedding import changing_vectors
+from bgru_caru.models.adversarial import worst_push
 from bgru_caru.models.batching import are_arrays, array_batches, ordered_batches
 from bgru_caru.models.gradient_registry import gradients_owned_by
 from bgru_caru.models.sparse_updates import SparseUpdates, add_gradients, sum_repeated_rows
@@ -91,16 +92,21 @@ class Network(keras.Model):
         self, x: Tensor, loss_of: Callable[[Tensor], Tensor]
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The gradients are the mean of two passes: as it is, and with the word vectors pushed."""
-        adversary, [x] = Adversary(self), keras.tree.flatten(x)
+        [x] = keras.tree.flatten(x)
 
         def half_step(push: Tensor) -> tuple[Tensor, Tensor, list[Tensor], Tensor]:
-            with tf.GradientTape() as tape:
-                ids, lengths, vectors = adversary.embed(x, training=True)
-                tape.watch(vectors)
-                predictions = adversary.rest([x, vectors + push], training=True)
+            seen = []
+
+            def pushed(vectors: Tensor) -> Tensor:
+                tape.watch(vectors)  # The table may be frozen.
+                seen.append(vectors)
+                return vectors + push
+
+            with tf.GradientTape() as tape, changing_vectors(pushed):
+                predictions = self(x, training=True)
                 half = self.optimizer.scale_loss(loss := loss_of(predictions)) / 2
-            slope, *gradients = tape.gradient(half, [vectors, *self.trainable_weights])
-            return loss, predictions, gradients, adversary.push(ids, lengths, vectors, slope)
+            slope, *gradients = tape.gradient(half, [*seen, *self.trainable_weights])
+            return loss, predictions, gradients, worst_push(self, x, seen[0], slope)
 
         loss, predictions, first, push = half_step(0.0)
         self._seed_layers()  # The push was found with these dropout masks.
