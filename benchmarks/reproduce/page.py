@@ -83,6 +83,7 @@ def _claims(plan: dict[str, Table], results: Path) -> str:
         if difference := each.difference(results):
             low, high = (100 * end for end in difference.interval)
             ours = f"{100 * difference.accuracy:+.1f} ({low:+.1f} to {high:+.1f})"
+            ours += f", {difference.rows:,} rows"
         claim, last = "" if each.claim == last else each.claim, each.claim
         rows.append(
             [claim, each.where, f"{each.claimed:+.1f}", ours, verdict(difference, each.claimed)]

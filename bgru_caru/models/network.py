@@ -95,7 +95,7 @@ class Network(keras.Model):
         [x] = keras.tree.flatten(x)
 
         def half_step(push: Tensor) -> tuple[Tensor, Tensor, list[Tensor], Tensor]:
-            seen = []
+            seen: list[Tensor] = []
 
             def pushed(vectors: Tensor) -> Tensor:
                 tape.watch(vectors)  # The table may be frozen.
