@@ -12,9 +12,9 @@ from benchmarks.accuracy_sets import load_rows
 from benchmarks.light_peers import PEERS
 from bgru_caru import TextClassifier
 from bgru_caru.datasets.splits import Split
-from bgru_caru.files import data_folder, whole_file
-from bgru_caru.metrics import Difference, Scores
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.models.threads import share_cores
+from bgru_caru.storage.files import data_folder, whole_file
 
 CASES = flags.DEFINE_list(
     "cases",
@@ -53,7 +53,7 @@ def main(_: Sequence[str]) -> None:
             scores[name], seconds = run(contenders[name], rows, path)
             print(f"  {name:10}{scores[name].accuracy:7.2%}{seconds:6.0f} s", flush=True)
         if (ours := scores.pop("auto", None)) and scores:
-            lead = Difference.of(max(scores.values(), key=lambda peer: peer.accuracy), ours)
+            lead = ours.gain_over(max(scores.values(), key=lambda peer: peer.accuracy))
             print(f"  Against the best peer: {lead}")
             leads.append(lead.accuracy)
     if leads:

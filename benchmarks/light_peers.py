@@ -15,7 +15,7 @@ from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
 from bgru_caru.datasets.splits import Split
-from bgru_caru.text.word_choice import split_words
+from bgru_caru.text.words import split_words
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

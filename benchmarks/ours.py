@@ -25,7 +25,8 @@ def make_workload(source: Source, model: str, texts: int, export: Path) -> Workl
     from bgru_caru.export.saved_model import write_export
     from bgru_caru.predictor import new_predictor
     from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-    from bgru_caru.text.word_choice import count_texts, each_text_words
+    from bgru_caru.text.word_choice import count_texts
+    from bgru_caru.text.words import each_text_words
 
     data, own = source.load(None).dataset.train, Settings.of(model)
     common = count_texts(each_text_words(data.texts)).most_common(own.max_words)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bgru_caru.metrics import wilson
+from bgru_caru.metrics.intervals import wilson
 
 # A lower temperature would magnify rounding, and answers would begin to depend on their batch.
 TEMPERATURES = (0.2, 20.0)
@@ -22,18 +22,20 @@ class Calibration:
 
 def calibrate(logits: np.ndarray, targets: np.ndarray, target_precision: float) -> Calibration:
     """`targets` are those of `Examples.targets`. A `target_precision` of 0 never abstains."""
-    multi_label = targets.ndim == 2
     if not len(targets):
-        thresholds = [0.5] * logits.shape[1] if multi_label else None
-        return Calibration(1.0, NEVER if target_precision else None, thresholds)
-    temperature = fit_temperature(logits, targets)
-    probabilities = np.exp(log_probabilities(logits / temperature, multi_label))
+        return Calibration(abstain_below=NEVER if target_precision else None)
+    temperature, multi_label = fit_temperature(logits, targets), targets.ndim == 2
+    probabilities = as_probabilities(logits / temperature, multi_label)
     right = likeliest_is_right(logits, targets)
     return Calibration(
         temperature,
         _abstain_below(probabilities.max(1), right, target_precision) if target_precision else None,
         label_thresholds(probabilities, targets) if multi_label else None,
     )
+
+
+def as_probabilities(logits: np.ndarray, multi_label: bool) -> np.ndarray:
+    return np.exp(log_probabilities(logits, multi_label))
 
 
 def log_probabilities(logits: np.ndarray, multi_label: bool) -> np.ndarray:

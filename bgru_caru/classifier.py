@@ -2,7 +2,7 @@
 
 import dataclasses
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -11,13 +11,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from bgru_caru import limits
-from bgru_caru.config import Settings
+from bgru_caru.config import Settings, limits
+from bgru_caru.config.settings import given
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.datasets.inputs import as_examples, as_labels, as_soft_labels, as_texts, is_indicator
+from bgru_caru.datasets.inputs import (
+    as_known_examples,
+    as_texts,
+    is_indicator,
+)
 from bgru_caru.datasets.soft_labels import SoftLabels
-from bgru_caru.datasets.splits import hash_texts, hold_out_validation
-from bgru_caru.datasets.survey import check_labels
 from bgru_caru.errors import InputError, unknown
 from bgru_caru.evaluation.explaining import explain_texts
 from bgru_caru.export.compact import round_weights
@@ -25,16 +27,17 @@ from bgru_caru.export.gate import HeldBack, objection
 from bgru_caru.export.publishing import add_version
 from bgru_caru.export.saved_model import read_export
 from bgru_caru.export.versions import find_version, read_metadata, settings_for
-from bgru_caru.files import AnyPath, check_writable, data_folder
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.models.on_strings import on_strings
 from bgru_caru.models.threads import share_cores
 from bgru_caru.predictor import Predictor
 from bgru_caru.records import Record, check_apart, find_record
 from bgru_caru.reports.explanation import Explanation
+from bgru_caru.storage.files import AnyPath, check_writable, data_folder
 from bgru_caru.training import recipe
 from bgru_caru.training.fitting import Fitting
 from bgru_caru.training.progress import Progress
+from bgru_caru.training.rows import Past, TrainingRows, training_rows
 from bgru_caru.training.stopping import best_epoch
 from bgru_caru.training.trainer import is_chief
 
@@ -116,41 +119,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         share_cores()
         earlier = None if self.init_from is None else load(self.init_from, self.run_dir)
-        texts = as_texts(texts)
-        rows, classes = as_labels(labels, len(texts))
-        if earlier is not None:
-            classes = earlier._classes_with(classes)
-        names = [str(label) for label in classes]
-        train = as_examples(texts, rows, classes)
-        check_labels(train, earlier.predictor.labels if earlier else ())
-        if validation_data is None:
-            train, validation = hold_out_validation(train)
-        else:
-            validation = _examples(*validation_data, classes, train.multi_label)
-            if unseen := sorted(validation.label_counts().keys() - set(names)):
-                raise InputError(f"No training text has the validation label {unseen[0]!r}.")
-        record = earlier and earlier.record_
-        if record:
-            # Rows that the earlier model has learned would flatter every epoch.
-            learned = record.was_trained_on(validation.texts)
-            train, validation = train + validation.where(learned), validation.where(~learned)
-        soft = None
-        if soft_data is not None:
-            soft = as_soft_labels(soft_data, classes, train.multi_label).without(validation.texts)
-        learned_texts = [train.texts, soft.texts if soft else []]
-        if earlier and earlier.predictor.settings.multi_label != train.multi_label:
-            raise InputError("Of the data and the model to start from, only one is multi-label.")
+        past = None if earlier is None else earlier._past
+        rows = training_rows(texts, labels, validation_data, soft_data, past)
+        train, validation, soft = rows.train, rows.validation, rows.soft
 
         chief = is_chief(self.strategy)
         progress = Progress(self.verbose, self._folder("log_dir") if chief else None)
         progress.say(f"Training on {len(train):,} rows and validating on {len(validation):,}.")
         if soft:
             progress.say(f"{len(soft):,} more texts have soft labels.")
-        settings = self._settings_for(learned_texts, train.multi_label, progress)
+        settings = self._settings_for(rows, progress)
         predictor, history, self.checkpoint_ = Fitting(
             train,
             validation,
-            names,
+            [str(label) for label in rows.classes],
             settings,
             data_folder(self.data_dir),
             progress,
@@ -161,18 +143,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         ).run()
         metadata = {
             "id": uuid.uuid4().hex,
-            "classes": classes,
+            "classes": rows.classes,
             "indicator": is_indicator(labels),
             "text_columns": [],
             "history": history,
             "best_epoch": best_epoch(history),
             "scores": {"validation": predictor.score(validation).to_json()} if validation else {},
         }
-        seen = Record(
-            np.concatenate([*map(hash_texts, learned_texts)]), hash_texts(validation.texts)
-        )
         self._validation = validation
-        return self._take(predictor, metadata, seen + record if record else seen)
+        return self._take(predictor, metadata, rows.record)
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Returns `[texts, classes]`. A row sums to 1, unless the model is multi-label."""
@@ -197,7 +176,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Scores the rows as given: it is the caller who knows that they weren't trained on."""
         multi_label = self.predictor.settings.multi_label
         return self.predictor.score(
-            _examples(texts, labels, self.metadata_["classes"], multi_label)
+            as_known_examples(texts, labels, self.metadata_["classes"], multi_label)
         )
 
     def score(
@@ -288,7 +267,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        chosen = (f"{name}={value!r}" for name, value in self._chosen.items() if value is not None)
+        chosen = (f"{name}={value!r}" for name, value in given(self._chosen).items())
         return f"TextClassifier({', '.join(chosen)})"
 
     def __sklearn_tags__(self) -> Any:
@@ -297,23 +276,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         return tags
 
-    def _settings_for(
-        self, texts: list[Sequence[str]], multi_label: bool, progress: Progress
-    ) -> Settings:
-        chosen = self._chosen | {"multi_label": multi_label}
+    def _settings_for(self, rows: TrainingRows, progress: Progress) -> Settings:
+        chosen = self._chosen | {"multi_label": rows.train.multi_label}
         settings = settings_for(chosen, self.init_from)
         if settings.model == "auto" and self.init_from is None:
-            shape = recipe.Shape.of(*texts)
+            shape = recipe.Shape.of(*rows.learned_texts)
             settings = recipe.choose(shape, chosen)
             progress.say(recipe.describe(shape, settings))
         return settings
 
-    def _classes_with(self, classes: list[Any]) -> list[Any]:
-        """This model's classes and the new ones. A file's "1" is Python's 1."""
-        both = [*self.metadata_["classes"], *classes]
-        if isinstance(both[0], str) != isinstance(both[-1], str):
-            both = list(map(str, both))
-        return classes if set(both) == set(classes) else sorted(set(both))
+    @property
+    def _past(self) -> Past:
+        return Past(self.metadata_["classes"], self.predictor.settings.multi_label, self.record_)
 
     def _folder(self, option: str) -> Path | None:
         if getattr(self, option) is None:
@@ -341,17 +315,3 @@ def load(model_dir: AnyPath, run_dir: AnyPath | None = None) -> TextClassifier:
     predictor = read_export(version)
     record = find_record(metadata, version, Path(run_dir).expanduser() if run_dir else None)
     return TextClassifier(**vars(predictor.settings))._take(predictor, metadata, record)
-
-
-def _examples(
-    texts: Iterable[str], labels: Iterable[Any], classes: list[Any], multi_label: bool
-) -> Examples:
-    texts = as_texts(texts)
-    rows, _ = as_labels(labels, len(texts))
-    if is_indicator(labels) and not hasattr(labels, "columns"):
-        rows = [tuple(classes[i] for i in row) for row in rows]
-    examples = as_examples(texts, rows, classes)
-    if examples.multi_label != multi_label:
-        form = "a list of labels" if multi_label else "one label"
-        raise InputError(f"The training texts each had {form}. Give these the same.")
-    return examples

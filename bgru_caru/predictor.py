@@ -1,9 +1,6 @@
 """The one path from raw strings to answers. Validation, `predict` and the export all run it."""
 
-import itertools
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,22 +8,20 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from bgru_caru import limits
-from bgru_caru.answers import Answers
 from bgru_caru.calibration import Calibration
-from bgru_caru.config import Settings
+from bgru_caru.config import Settings, limits
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.layout import Layout
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics.answers import Answers
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.models import Network, build_network
 from bgru_caru.models.attribution import Attribution
 from bgru_caru.models.gradient_registry import gradients_owned_by
 from bgru_caru.models.wide import WidePath
-from bgru_caru.text.chunks import chunks
+from bgru_caru.text.chunks import in_two_streams
+from bgru_caru.text.requests import TEXTS, within_limits
 from bgru_caru.text.vocabulary import Vocabulary
-
-TEXTS = tf.TensorSpec([None], tf.string, "text")
 
 
 class Predictor:
@@ -112,13 +107,13 @@ class Predictor:
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """Before calibration."""
-        return np.concatenate([logits for logits, _ in _in_two_streams(self._read, texts)])
+        return np.concatenate([logits for logits, _ in in_two_streams(self._read, texts)])
 
     def answer(self, texts: Sequence[str]) -> Answers:
         names = ["probabilities"]
         names += ["confident"] * (self.calibration.abstain_below is not None)
         names += ["chosen"] * self.settings.multi_label
-        parts = [[served[name] for name in names] for served in _in_two_streams(self.serve, texts)]
+        parts = [[served[name] for name in names] for served in in_two_streams(self.serve, texts)]
         found = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         return Answers(
             self.labels, found["probabilities"], found.get("confident"), found.get("chosen")
@@ -140,38 +135,6 @@ def new_predictor(
     vocabulary = Vocabulary(words, settings.reads_sentences)
     network = build_network(replace(settings, precision="float32"), len(words), len(labels))
     return Predictor(settings, vocabulary, network, labels, calibration)
-
-
-def within_limits(text: Tensor, request_bytes: int) -> Tensor:
-    """Returns the texts, once the graph has checked their size."""
-    sizes = tf.cast(tf.strings.length(text), tf.int64)
-    checks = [
-        tf.debugging.Assert(size <= limit, [message.format(f"{limit:,}")])
-        for size, limit, message in [
-            (tf.size(text), limits.REQUEST_TEXTS, "A request may have {} texts. Send fewer."),
-            (tf.reduce_max(sizes), limits.TEXT_BYTES, "A text may have {} bytes. Split it up."),
-            (tf.reduce_sum(sizes), request_bytes, "This request may have {} bytes. Send less."),
-        ]
-    ]
-    with tf.control_dependencies(checks):
-        return tf.identity(text)
-
-
-def _in_two_streams(function: Any, texts: Sequence[str]) -> Iterator[Any]:
-    """Each chunk's result, in order. While one is in a loop of small ops, another has the cores."""
-    waiting = chunks(texts)
-    first, second = next(waiting), next(waiting, None)
-    if second is None:
-        yield function(first)
-        return
-    function.get_concrete_function()  # Traced here, and not by both threads at once.
-    with ThreadPoolExecutor(2) as pool:
-        running: deque[Future[Any]] = deque()
-        for chunk in itertools.chain([first, second], waiting):
-            running.append(pool.submit(function, chunk))
-            if len(running) > 2:
-                yield running.popleft().result()
-        yield from (each.result() for each in running)
 
 
 def _rebuild(*parts: Any) -> Predictor:

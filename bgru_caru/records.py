@@ -16,7 +16,7 @@ import numpy as np
 
 from bgru_caru.datasets.splits import hash_texts
 from bgru_caru.errors import InputError
-from bgru_caru.files import cache_folder, whole_file
+from bgru_caru.storage.files import cache_folder, whole_file
 
 RUNS = Path("runs")
 

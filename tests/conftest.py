@@ -9,7 +9,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from bgru_caru.config import DOCUMENT_MODELS, MODEL_DEFAULTS
+from bgru_caru.config.defaults import DOCUMENT_MODELS, MODEL_DEFAULTS
 from tests.helpers import LEARNING_FLAGS, TINY, command, toy_examples, write_csv
 
 # Read now, because the tests below run with another cache folder.

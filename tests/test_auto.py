@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from bgru_caru import TextClassifier, build_model, load
-from bgru_caru.config import MULTILINGUAL_VECTORS
+from bgru_caru.config.defaults import MULTILINGUAL_VECTORS
 from bgru_caru.datasets import load_dataset
 from bgru_caru.datasets.splits import Split, split
 from bgru_caru.evaluation.baselines import score_baselines

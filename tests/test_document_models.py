@@ -3,7 +3,8 @@ import pytest
 import tensorflow as tf
 
 from bgru_caru import InputError, TextClassifier, build_model, load
-from bgru_caru.config import CELLS, SENTENCE_END
+from bgru_caru.config import SENTENCE_END
+from bgru_caru.config.defaults import CELLS
 from bgru_caru.models import caru
 from tests import oracles
 from tests.helpers import TINY, toy_examples

@@ -6,7 +6,7 @@ import pytest
 
 from bgru_caru import InputError
 from bgru_caru.text.spans import token_spans
-from bgru_caru.text.word_choice import split_words
+from bgru_caru.text.words import split_words
 from tests.helpers import CUES, command, toy_examples
 
 

@@ -12,7 +12,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from bgru_caru import InputError, TextClassifier, load
 from bgru_caru.export import publishing, versions
 from bgru_caru.export.proof import serve_alone
-from bgru_caru.files import scratch_folder
+from bgru_caru.storage.files import scratch_folder
 from tests.helpers import AWKWARD_TEXTS, TINY, TINY_FLAGS, command, toy_examples, write_csv
 
 STORED = Path(__file__).parent / "formats" / "1" / "bgru_att" / "1"

@@ -1,8 +1,10 @@
 """Models saved in each released format must keep their answers. Never regenerate these files."""
 
 import json
+import pickle
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from bgru_caru import load
 from bgru_caru.export.versions import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "formats"
+SAVED = Path(__file__).parent / "saved"
 
 
 def test_every_format_has_a_stored_model():
@@ -27,3 +30,13 @@ def test_a_stored_model_gives_its_stored_answers(folder):
     assert classifier.confident(expected["texts"]).tolist() == confident
     probabilities = classifier.predict_proba(expected["texts"])
     np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-5)
+
+
+def test_a_pickled_classifier_and_its_keras_file_give_their_stored_answers():
+    """A pickle names the modules of the classes in it, so those can't move."""
+    expected = json.loads((SAVED / "answers.json").read_bytes())
+    classifier = pickle.loads((SAVED / "classifier.pickle").read_bytes())
+    model = keras.saving.load_model(SAVED / "classifier.keras")
+    for predict in classifier.predict_proba, model.predict:
+        probabilities = predict(np.array(expected["texts"], object))
+        np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-5)

@@ -7,7 +7,7 @@ from benchmarks.reproduce.experiments import all_runs, tables
 from bgru_caru.config import Settings
 from bgru_caru.datasets.source import Source
 from bgru_caru.jobs.plan import plan_run
-from bgru_caru.metrics import Difference
+from bgru_caru.metrics.intervals import Difference
 from tests.helpers import ROOT, python
 
 

@@ -9,7 +9,8 @@ from bgru_caru import InputError
 from bgru_caru.config import UNKNOWN, Settings
 from bgru_caru.text.tokenizer import END, tokenize
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import choose_vocabulary, count_texts, split_words
+from bgru_caru.text.word_choice import choose_vocabulary, count_texts
+from bgru_caru.text.words import split_words
 from bgru_caru.vectors.source import Vectors
 from tests.helpers import ROOT, python
 

@@ -7,13 +7,13 @@ TIERS = [
     {"__main__", "cli"},
     {"jobs"},
     {"classifier"},
-    {"training", "export", "evaluation", "teaching"},
+    {"training", "export", "evaluation", "teaching", "reports"},
     {"predictor"},
     {"models"},
     {"layers", "text"},
     {
-        *("answers", "calibration", "config", "datasets", "downloads", "errors", "files"),
-        *("limits", "metrics", "records", "reports", "seeds", "tables", "vectors"),
+        *("calibration", "config", "datasets", "errors", "metrics", "records", "storage"),
+        *("tables", "vectors"),
     },
 ]
 TIER = {name: i for i, names in enumerate(TIERS) for name in names}

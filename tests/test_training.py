@@ -5,7 +5,7 @@ import pytest
 from bgru_caru import InputError, TextClassifier
 from bgru_caru.datasets.order import batch_rows
 from bgru_caru.training.averaging import EpochMean
-from bgru_caru.training.stopping import best_epoch, stalled_epochs
+from bgru_caru.training.stopping import best_epoch, guessing_loss, stalled_epochs
 from tests.helpers import TINY, toy_examples
 
 
@@ -31,8 +31,9 @@ def test_a_lucky_epoch_before_learning_begins_starts_no_countdown():
         ]
 
     assert best_epoch(history(0.69)) == 1
-    assert stalled_epochs(history(0.69), np.array([0, 1])) == 0
-    assert stalled_epochs(history(0.3), np.array([0, 1])) == 5
+    guessing = guessing_loss(np.array([0, 1]), multi_label=False)
+    assert stalled_epochs(history(0.69), guessing) == 0
+    assert stalled_epochs(history(0.3), guessing) == 5
 
 
 def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():

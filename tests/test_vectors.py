@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 
 from bgru_caru import InputError, TextClassifier
 from bgru_caru.config import Settings
-from bgru_caru.downloads import Download, has_checksum
+from bgru_caru.storage.downloads import Download, has_checksum
 from bgru_caru.vectors import glove, hub, load_vectors
 from tests.helpers import TINY, serving, toy_examples
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_union
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.text.spelling import decompose
 from bgru_caru.text.tokenizer import tokenize
-from bgru_caru.text.word_choice import split_words
+from bgru_caru.text.words import split_words
 from bgru_caru.training.linear import Linear, LinearModels
 from bgru_caru.training.mixing import USUAL, fit_mix
 from tests.helpers import toy_examples

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.reproduce.runs import Run
-from bgru_caru.config import DEFAULT_VECTORS
+from bgru_caru.config.defaults import DEFAULT_VECTORS
 from bgru_caru.datasets.splits import DEFAULT_FOLDS
 
 

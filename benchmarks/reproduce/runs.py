@@ -15,7 +15,7 @@ from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
 from bgru_caru.datasets.source import Source
 from bgru_caru.datasets.splits import DEFAULT_FOLDS, Split, split
-from bgru_caru.files import data_folder, whole_file
+from bgru_caru.storage.files import data_folder, whole_file
 from bgru_caru.tables.table import ReadOptions
 from bgru_caru.vectors import public_name
 

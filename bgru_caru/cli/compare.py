@@ -22,7 +22,7 @@ def define_flags(options: flags.FlagValues) -> None:
 
 def run(options: flags.FlagValues, *models: str) -> int:
     versions = [find_version(Path(model).expanduser()) for model in models]
-    if len({bool(read_metadata(each)["settings"].get("multi_label")) for each in versions}) > 1:
+    if len({read_metadata(each)["settings"]["multi_label"] for each in versions}) > 1:
         raise InputError("Only one of these models is multi-label. Compare two of a kind.")
     rows, scores = score_versions(options, versions)
     comparison = Comparison(rows, *scores)

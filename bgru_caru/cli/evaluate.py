@@ -7,11 +7,12 @@ from pathlib import Path
 from absl import flags
 
 from bgru_caru.cli import options as cli
+from bgru_caru.cli.score_tables import format_scores
 from bgru_caru.cli.startup import start_tensorflow
-from bgru_caru.cli.terminal import format_scores, say, show
+from bgru_caru.cli.terminal import say, show
 from bgru_caru.datasets import is_named
 from bgru_caru.jobs.held_out import HeldOut, held_out_rows
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics.scores import Scores
 
 
 def define_flags(options: flags.FlagValues) -> None:

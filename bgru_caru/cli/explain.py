@@ -8,15 +8,15 @@ from pathlib import Path
 
 from absl import flags
 
-from bgru_caru import limits
 from bgru_caru.cli import options as cli
 from bgru_caru.cli.predict import define_input, open_input
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.cli.terminal import printable, say, show
-from bgru_caru.files import whole_file
+from bgru_caru.config import limits
 from bgru_caru.jobs.labelling import check_output
 from bgru_caru.reports.explanation import Explanation, Span
 from bgru_caru.reports.pages import render
+from bgru_caru.storage.files import whole_file
 
 ARGUMENTS = "[TEXT ...] ", 0, sys.maxsize
 SUFFIXES = (".html", ".json", ".jsonl")

@@ -1,6 +1,5 @@
 """Flag parsing. Each command has its own set of flags, so none is defined twice."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
@@ -8,13 +7,9 @@ from typing import Any
 
 from absl import flags
 
-from bgru_caru.config import MODEL_DEFAULTS, Settings
 from bgru_caru.export.versions import find_version
-from bgru_caru.jobs.held_out import latest_export
+from bgru_caru.jobs.exports import latest_export
 from bgru_caru.tables.table import ReadOptions
-
-_FIELDS = [field for field in dataclasses.fields(Settings) if field.metadata.get("flag", True)]
-_DEFINERS: dict[Any, Any] = {int: flags.DEFINE_integer, float: flags.DEFINE_float}
 
 
 def parse(name: str, command: ModuleType, arguments: Sequence[str]) -> list[Any] | None:
@@ -103,33 +98,3 @@ def chosen_version(options: flags.FlagValues, *clues: str | None) -> Path:
     """`clues` are the model and the data set to find an export by."""
     model_dir = path_flag(options, "model_dir")
     return find_version(model_dir) if model_dir else latest_export(*clues)
-
-
-def define_settings(options: flags.FlagValues) -> None:
-    """One flag for each setting. A flag that isn't given leaves the model's own default."""
-    for field in _FIELDS:
-        defaults = [_shown(field.default)] + [
-            f"{_shown(own[field.name])} for {model}"
-            for model, own in MODEL_DEFAULTS.items()
-            if field.name in own
-        ]
-        about = field.metadata["about"]
-        for rule, words in [("choices", "One of"), ("models", "For")]:
-            if rule in field.metadata:
-                about += f" {words} {', '.join(field.metadata[rule])}."
-        about += f" Default: {'; '.join(defaults)}."
-        _DEFINERS.get(field.type, flags.DEFINE_string)(field.name, None, about, flag_values=options)
-
-
-def chosen_settings(options: flags.FlagValues) -> dict[str, Any]:
-    values = {field.name: options[field.name].value for field in _FIELDS}
-    if values["pool_size"] is not None:
-        sizes = values["pool_size"].lower().replace("x", ",").replace(" ", "").split(",")
-        values["pool_size"] = [int(size) if size.isdecimal() else size for size in sizes]
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _shown(default: Any) -> str:
-    if isinstance(default, tuple):
-        return ",".join(str(size or "all") for size in default)
-    return str(default)

@@ -11,7 +11,8 @@ from bgru_caru.cli import options as cli
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.cli.terminal import say
 from bgru_caru.export.versions import read_metadata
-from bgru_caru.jobs.labelling import SUFFIXES, Labelled, Texts, check_output, open_texts
+from bgru_caru.jobs.labelling import SUFFIXES, Labelled, check_output
+from bgru_caru.tables.texts import Texts, open_texts
 
 
 def define_flags(options: flags.FlagValues) -> None:

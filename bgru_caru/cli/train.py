@@ -6,15 +6,10 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from bgru_caru.cli import options as cli
+from bgru_caru.cli.score_tables import format_baselines, format_scores, format_standings
+from bgru_caru.cli.settings import chosen_settings, define_settings
 from bgru_caru.cli.startup import start_tensorflow
-from bgru_caru.cli.terminal import (
-    WORSE,
-    format_baselines,
-    format_scores,
-    format_standings,
-    say,
-    show,
-)
+from bgru_caru.cli.terminal import WORSE, say, show
 from bgru_caru.datasets import CHOICES
 from bgru_caru.datasets.source import Source
 from bgru_caru.jobs.plan import Plan, plan_run
@@ -34,7 +29,7 @@ def define_flags(options: flags.FlagValues) -> None:
         options,
     )
     cli.define_reading(options)
-    cli.define_settings(options)
+    define_settings(options)
     for name, about, least in [
         ("folds", "Cross-validate over this many folds. The first fold's model is exported.", 2),
         ("max_folds", "Run only so many of the --folds.", 1),
@@ -66,7 +61,7 @@ def run(options: flags.FlagValues) -> int:
         raise flags.Error("--teacher runs on one machine. Leave out --distribute=workers")
     plan = plan_run(
         Source(options.dataset, options.test_file, cli.read_options(options)),
-        cli.chosen_settings(options),
+        chosen_settings(options),
         folds=options.folds,
         max_folds=options.max_folds,
         max_examples=options.max_examples,

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
-from bgru_caru.datasets import amazon, imdb, pang_lee, sample, sentiment140, sst, tfds
 from bgru_caru.datasets.examples import Dataset
+from bgru_caru.datasets.named import amazon, imdb, pang_lee, sample, sentiment140, sst, tfds
 from bgru_caru.errors import unknown
-from bgru_caru.files import AnyPath, data_folder
+from bgru_caru.storage.files import AnyPath, data_folder
 
 DATASETS: dict[str, Callable[[Path], Dataset]] = {
     "sample": sample.load_sample,

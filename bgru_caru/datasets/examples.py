@@ -18,6 +18,11 @@ def members(label: Label) -> tuple[str, ...]:
     return label if isinstance(label, tuple) else (label,)
 
 
+def as_ticks(targets: np.ndarray, labels: int) -> np.ndarray:
+    """`Examples.targets` as `[rows, labels]` of 0 and 1, also where a row has only one label."""
+    return targets if targets.ndim == 2 else targets[:, None] == np.arange(labels)
+
+
 @dataclass(frozen=True)
 class Examples:
     texts: Sequence[str]

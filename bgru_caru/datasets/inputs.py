@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bgru_caru import limits
+from bgru_caru.config import limits
 from bgru_caru.datasets.examples import Examples, Label
 from bgru_caru.datasets.soft_labels import IMPROPER, SoftLabels, first_improper
 from bgru_caru.datasets.store import StoredTexts, collect
@@ -71,6 +71,21 @@ def as_examples(texts: Sequence[str], labels: list[Any], classes: Sequence[Any])
         return names.get(label, str(label))
 
     return Examples(texts, [name(label) for label in labels])
+
+
+def as_known_examples(
+    texts: Iterable[Any], labels: Iterable[Any], classes: Sequence[Any], multi_label: bool
+) -> Examples:
+    """Rows to validate or score on, whose labels must have the form of the training rows'."""
+    texts = as_texts(texts)
+    rows, _ = as_labels(labels, len(texts))
+    if is_indicator(labels) and not hasattr(labels, "columns"):
+        rows = [tuple(classes[i] for i in row) for row in rows]
+    examples = as_examples(texts, rows, classes)
+    if examples.multi_label != multi_label:
+        form = "a list of labels" if multi_label else "one label"
+        raise InputError(f"The training texts each had {form}. Give these the same.")
+    return examples
 
 
 def as_soft_labels(soft_data: Any, classes: Sequence[Any], multi_label: bool) -> SoftLabels:

@@ -12,7 +12,7 @@ from bgru_caru.datasets.examples import Dataset
 from bgru_caru.datasets.labelled_file import Schema, read_labelled
 from bgru_caru.datasets.survey import check_labels, survey
 from bgru_caru.errors import InputError, unknown
-from bgru_caru.files import AnyPath
+from bgru_caru.storage.files import AnyPath
 from bgru_caru.tables.table import ReadOptions
 
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.datasets.examples import Dataset, Examples, members
 from bgru_caru.errors import InputError
-from bgru_caru.seeds import derive_seed
 
 DEFAULT_FOLDS = 10
 VALIDATION_SHARE = 0.1

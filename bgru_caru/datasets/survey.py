@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bgru_caru import limits
+from bgru_caru.config import limits
 from bgru_caru.datasets.examples import Examples, members
 from bgru_caru.datasets.labelled_file import LabelledFile
 from bgru_caru.datasets.splits import hash_texts

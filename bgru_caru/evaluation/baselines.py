@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bgru_caru.answers import chosen_labels
 from bgru_caru.calibration import label_thresholds
 from bgru_caru.datasets.examples import Label
 from bgru_caru.datasets.splits import Split
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics.answers import chosen_labels
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.training.linear import LinearModels
 
 

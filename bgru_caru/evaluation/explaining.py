@@ -11,7 +11,7 @@ from bgru_caru.reports.explanation import Explanation, Span
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.spans import token_spans
 from bgru_caru.text.tokenizer import END
-from bgru_caru.text.word_choice import split_words
+from bgru_caru.text.words import split_words
 
 _CHUNK_BYTES = 20_000
 

@@ -6,7 +6,7 @@ from bgru_caru.datasets.examples import Examples
 from bgru_caru.errors import InputError
 from bgru_caru.export import versions
 from bgru_caru.export.saved_model import read_export
-from bgru_caru.metrics import Difference, Scores
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.predictor import Predictor
 from bgru_caru.records import find_record
 
@@ -47,7 +47,7 @@ def _against(
     if not validation:
         return None
     scores = new.score(validation)
-    difference = Difference.of(old.score(validation), scores)
+    difference = scores.gain_over(old.score(validation))
     if difference.is_regression:
         return (
             f"it is clearly worse than {version}: {difference} on {len(validation):,} "

@@ -7,8 +7,8 @@ from typing import Any
 from bgru_caru.export import versions
 from bgru_caru.export.proof import prove
 from bgru_caru.export.saved_model import write_export
-from bgru_caru.files import flush_to_disk, scratch_folder
 from bgru_caru.predictor import Predictor
+from bgru_caru.storage.files import flush_to_disk, scratch_folder
 
 
 def add_version(

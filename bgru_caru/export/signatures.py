@@ -4,10 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from bgru_caru import limits
+from bgru_caru.config import limits
 from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.layout import Layout
-from bgru_caru.predictor import TEXTS, Predictor, within_limits
+from bgru_caru.predictor import Predictor
+from bgru_caru.text.requests import TEXTS, within_limits
 
 # Outputs are padded to the batch's longest row, which mustn't let one text multiply the others.
 MOST_EXPLAINED_TOKENS = 512

@@ -9,7 +9,7 @@ from typing import Any
 from bgru_caru.calibration import Calibration
 from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
-from bgru_caru.files import AnyPath
+from bgru_caru.storage.files import AnyPath
 
 FORMAT_VERSION = 3
 METADATA = Path("assets.extra", "metadata.json")
@@ -53,6 +53,7 @@ def read_metadata(version: Path) -> dict[str, Any]:
         metadata: dict[str, Any] = json.loads((version / METADATA).read_bytes())
         if metadata["format_version"] == 1:
             metadata["calibration"] = {}
+            metadata["settings"]["multi_label"] = False
         if metadata["format_version"] <= FORMAT_VERSION:
             _check(metadata)
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:

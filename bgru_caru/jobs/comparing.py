@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bgru_caru.jobs.held_out import HeldOut
-from bgru_caru.metrics import Difference, Scores
+from bgru_caru.metrics.intervals import Difference
+from bgru_caru.metrics.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Comparison:
 
     @property
     def difference(self) -> Difference:
-        return Difference.of(self.old, self.new)
+        return self.new.gain_over(self.old)
 
     @property
     def worse_classes(self) -> list[dict[str, Any]]:

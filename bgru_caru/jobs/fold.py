@@ -9,7 +9,8 @@ from bgru_caru.datasets.soft_labels import SoftLabels
 from bgru_caru.datasets.splits import Split
 from bgru_caru.evaluation.baselines import score_baselines
 from bgru_caru.jobs.plan import Plan
-from bgru_caru.metrics import Difference, Scores, Standing
+from bgru_caru.metrics.intervals import Difference
+from bgru_caru.metrics.scores import Scores, Standing
 from bgru_caru.teaching.lesson import speed_of
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.trainer import is_chief
@@ -36,7 +37,7 @@ class Fold:
 
     @property
     def rounding(self) -> Difference | None:
-        return Difference.of(self.unrounded, self.scores) if self.unrounded else None
+        return self.scores.gain_over(self.unrounded) if self.unrounded else None
 
 
 def run_fold(
@@ -52,13 +53,13 @@ def run_fold(
         classifier = TextClassifier(**options, **plan.chosen)
         return classifier.fit(rows.train.texts, rows.train.labels, validation, soft)
 
-    soft, standings, rivals = plan.soft and plan.soft.without(rows.test.texts), {}, {}
+    soft, standings, plain = plan.soft and plan.soft.without(rows.test.texts), {}, None
     if plan.soft and (shared := len(plan.soft) - len(soft or ())):
         say(f"Left out {shared:,} texts with soft labels that are test rows.")
     if plan.teaching:
         # First, because a fault in the settings or the data shows here in seconds, not minutes.
         say("Training the plain model, to compare the student with.")
-        rivals["plain model"] = plain = fit(None, log_dir / "plain")
+        plain = fit(None, log_dir / "plain")
         folder, seed = plan.run_dir / "teacher", plain.settings.seed
         soft, standings["teacher"] = plan.teaching.give(rows, plan.labels, folder, seed, say)
         say("Training the student.")
@@ -70,13 +71,15 @@ def run_fold(
     unrounded = classifier.evaluate(*test) if compact else None
     if compact:
         classifier.compact()
-    for name, each in ({"student": classifier} | rivals if rivals else {}).items():
-        standings[name] = Standing(each.evaluate(*test), speed_of(each.predict_proba, test[0]))
+    scores, checkpoints = classifier.evaluate(*test), [classifier.checkpoint_]
+    if plain is not None:
+        standings |= {
+            "student": Standing(scores, speed_of(classifier.predict_proba, test[0])),
+            "plain model": Standing(plain.evaluate(*test), speed_of(plain.predict_proba, test[0])),
+        }
+        checkpoints.append(plain.checkpoint_)
     baselines = score_baselines(rows, classifier.predictor.labels)
-    checkpoints = [each.checkpoint_ for each in (classifier, *rivals.values())]
-    return classifier, Fold(
-        classifier.evaluate(*test), unrounded, baselines, standings, checkpoints
-    )
+    return classifier, Fold(scores, unrounded, baselines, standings, checkpoints)
 
 
 def _added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:

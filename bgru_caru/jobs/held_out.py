@@ -1,4 +1,4 @@
-"""Finding an export, and rows on which it can honestly be scored."""
+"""The rows on which some exports can honestly be scored."""
 
 import dataclasses
 import itertools
@@ -13,13 +13,11 @@ from bgru_caru.datasets.labelled_file import Schema, read_labelled
 from bgru_caru.datasets.source import Source
 from bgru_caru.datasets.splits import DEFAULT_FOLDS, hash_texts, split
 from bgru_caru.errors import InputError
-from bgru_caru.export.versions import METADATA, read_metadata
-from bgru_caru.files import AnyPath
-from bgru_caru.records import Record, find_record
+from bgru_caru.export.versions import read_metadata
+from bgru_caru.jobs.exports import record_of
+from bgru_caru.storage.files import AnyPath
 from bgru_caru.tables.labels import NO_SEPARATOR
 from bgru_caru.tables.table import ReadOptions
-
-EXPORTS = Path("saved_models")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,27 +27,6 @@ class HeldOut:
     places: Sequence[int | str]  # in a file, each row's line; else its number among the test rows
     seen: int  # the rows left out because a model has seen them
     notes: list[str]
-
-
-def latest_export(model: str | None = None, dataset: str | None = None) -> Path:
-    """The version written last, among the default export folders of that model and data set."""
-    pattern = f"{model or '*'}_{Source(dataset).stem if dataset else '*'}"
-    written = sorted(EXPORTS.glob(f"{pattern}/[0-9]*/{METADATA}"), key=lambda p: p.stat().st_mtime)
-    for version in (path.parents[1] for path in reversed(written)):
-        # The pattern for bgru_att also fits bgru_att_pool.
-        if model in (None, read_metadata(version)["settings"]["model"]):
-            return version
-    raise InputError(f"There is no export in {EXPORTS / pattern}. Train one, or pass --model_dir.")
-
-
-def record_of(version: Path, run_dir: Path | None, may_lack: bool) -> Record | None:
-    record = find_record(read_metadata(version), version, run_dir)
-    if record is None and not may_lack:
-        raise InputError(
-            f"Can't tell which rows {version} was trained on. Name its run's folder with "
-            "--run_dir, or pass --assume_unseen if you know that it has seen none of these."
-        )
-    return record
 
 
 def held_out_rows(
@@ -107,7 +84,7 @@ def held_out_rows(
 
 
 def _schema(metadata: dict[str, Any]) -> Schema:
-    data, multi_label = metadata.get("data", {}), metadata["settings"].get("multi_label", False)
+    data, multi_label = metadata.get("data", {}), metadata["settings"]["multi_label"]
     separator = data.get("label_separator")
     return Schema(
         metadata["text_columns"],
@@ -130,7 +107,7 @@ def _named_test_rows(
                 f"This model was trained on {trained_on}, which shares its sentences with {name}. "
                 "Choose another --dataset."
             )
-        if metadata["settings"].get("multi_label"):
+        if metadata["settings"]["multi_label"]:
             raise InputError(f"This model is multi-label, and {name} isn't. Choose another.")
         if trained_on == name:
             folds.append(metadata["data"]["folds"] or DEFAULT_FOLDS)

@@ -11,11 +11,11 @@ from bgru_caru.datasets.splits import DEFAULT_FOLDS, Split, split
 from bgru_caru.datasets.store import collect
 from bgru_caru.errors import InputError
 from bgru_caru.export.versions import find_version, read_metadata, settings_for
-from bgru_caru.files import AnyPath, check_writable
-from bgru_caru.jobs.held_out import EXPORTS, record_of
-from bgru_caru.jobs.labelling import open_texts
+from bgru_caru.jobs.exports import EXPORTS, record_of
 from bgru_caru.records import check_apart, default_run_dir
+from bgru_caru.storage.files import AnyPath, check_writable
 from bgru_caru.tables.table import ReadOptions
+from bgru_caru.tables.texts import open_texts
 from bgru_caru.teaching.lesson import Teaching, check_teacher
 
 

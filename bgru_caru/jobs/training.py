@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from bgru_caru import limits
 from bgru_caru.classifier import TextClassifier
+from bgru_caru.config import limits
 from bgru_caru.datasets.examples import Examples, Label, members
 from bgru_caru.export.gate import HeldBack
-from bgru_caru.files import whole_file
 from bgru_caru.jobs.fold import Fold, run_fold
 from bgru_caru.jobs.plan import Plan
-from bgru_caru.metrics import Scores
+from bgru_caru.metrics.scores import Scores
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.run_report import run_report
+from bgru_caru.storage.files import whole_file
 from bgru_caru.vectors import public_name
 
 MISTAKES_SHOWN = 20

@@ -1,4 +1,4 @@
-"""The cells that a model can be built with, by the names in `config.CELLS`."""
+"""The cells that a model can be built with, by the names in `config.defaults.CELLS`."""
 
 from collections.abc import Callable
 

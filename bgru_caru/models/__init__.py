@@ -12,10 +12,10 @@ from bgru_caru.errors import InputError
 from bgru_caru.layers.base import Tensor, positive
 from bgru_caru.layers.packing import Pack
 from bgru_caru.models import bgru, caru
-from bgru_caru.models.adadelta import Adadelta
-from bgru_caru.models.adam import LazyAdam
 from bgru_caru.models.multi_label import likeliest_accuracy, summed_binary_crossentropy
 from bgru_caru.models.network import Network
+from bgru_caru.models.optimizers.adadelta import Adadelta
+from bgru_caru.models.optimizers.adam import LazyAdam
 from bgru_caru.models.parts import Parts
 from bgru_caru.models.threads import share_cores
 from bgru_caru.models.wide import WidePath
@@ -23,7 +23,7 @@ from bgru_caru.text.reader import ReadText
 
 __all__ = ["Adadelta", "LazyAdam", "Network", "build_model", "build_network"]
 
-# Each maps packed ids and their texts' lengths to logits. Defaults are in `config.MODEL_DEFAULTS`.
+# Each maps packed ids and their texts' lengths to logits. Defaults are in `config.defaults`.
 BUILDERS: dict[str, Callable[[Tensor, Tensor, Parts], Tensor]] = {
     "bgru_att_max": bgru.bgru_att_max,
     "bgru_att_pool": bgru.bgru_att_pool,

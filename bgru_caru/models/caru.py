@@ -5,6 +5,7 @@ from typing import Any
 import keras
 
 from bgru_caru.config import SENTENCE_END, Settings
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.layers import (
     ChebyshevPooling2D,
     MaskedAveragePooling2D,
@@ -16,7 +17,6 @@ from bgru_caru.layers.cell_table import CELLS
 from bgru_caru.layers.pieces import AveragePieces, CutPieces
 from bgru_caru.layers.sentences import LastStates, SentenceConvolution, SplitSentences
 from bgru_caru.models.parts import Parts
-from bgru_caru.seeds import derive_seed
 
 
 def document_model(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:

@@ -15,7 +15,11 @@ from bgru_caru.layers.embedding import changing_vectors
 from bgru_caru.models.adversarial import worst_push
 from bgru_caru.models.batching import are_arrays, array_batches, ordered_batches
 from bgru_caru.models.gradient_registry import gradients_owned_by
-from bgru_caru.models.sparse_updates import SparseUpdates, add_gradients, sum_repeated_rows
+from bgru_caru.models.optimizers.sparse_updates import (
+    SparseUpdates,
+    add_gradients,
+    sum_repeated_rows,
+)
 
 
 @serializable
@@ -28,6 +32,7 @@ class Network(keras.Model):
     xla = "auto"  # as in `Settings`
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Keras loads a subclass as a functional model only if it has this very signature.
         super().__init__(*args, **kwargs)
 
     def packed(self) -> keras.Model:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import keras
 
 from bgru_caru.config import Settings
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.layers.base import Tensor
 from bgru_caru.layers.embedding import WordEmbedding
 from bgru_caru.layers.packing import DistinctWords
-from bgru_caru.seeds import derive_seed
 from bgru_caru.vectors.source import UNKNOWN_RANGE
 
 

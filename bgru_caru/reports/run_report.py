@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bgru_caru.datasets.examples import Label, members
-from bgru_caru.metrics import MOST_MATRIX_LABELS, Scores, Standing
+from bgru_caru.metrics.scores import MOST_MATRIX_LABELS, Scores, Standing
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.pages import render
 from bgru_caru.reports.verdicts import baseline_verdicts, score_lines, teaching_verdict

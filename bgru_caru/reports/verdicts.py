@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bgru_caru.metrics import Difference, Scores, Standing
+from bgru_caru.metrics.scores import Scores, Standing
 
 
 def score_lines(scores: Scores) -> list[str]:
@@ -40,12 +40,12 @@ def baseline_verdicts(scores: Scores, baselines: Mapping[str, Scores]) -> list[s
             gap = (
                 f"micro-F1 {scores.micro_f1:.1%} against {theirs.micro_f1:.1%}"
                 if scores.multi_label
-                else f"accuracy {Difference.of(theirs, scores)}"
+                else f"accuracy {scores.gain_over(theirs)}"
             )
             verdicts.append(f"This model {verb} the {name} baseline: {gap}.")
     return verdicts
 
 
 def teaching_verdict(standings: Mapping[str, Standing]) -> str:
-    gain = Difference.of(standings["plain model"].scores, standings["student"].scores)
+    gain = standings["student"].scores.gain_over(standings["plain model"].scores)
     return f"The teacher moved the accuracy by {gain}."

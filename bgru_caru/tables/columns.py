@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from bgru_caru.config.limits import check_size
 from bgru_caru.errors import InputError
-from bgru_caru.limits import check_size
 from bgru_caru.tables.names import LABEL_NAMES, TEXT_NAMES, last_word, plain
 from bgru_caru.tables.table import Row, Table, as_text
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from bgru_caru.config.limits import TEXT_BYTES
 from bgru_caru.errors import InputError
-from bgru_caru.limits import TEXT_BYTES
 from bgru_caru.tables.delimited import ONE_COLUMN, Dialect, find_dialect, read_records, within_width
 from bgru_caru.tables.header import split_top
 from bgru_caru.tables.names import plain

@@ -1,6 +1,7 @@
 """Writing rows as CSV, JSON Lines or Excel, so that text stays text."""
 
 import csv
+import itertools
 import json
 import math
 import re
@@ -51,11 +52,13 @@ def write_json_lines(file: TextIO, columns: list[str], rows: Iterable[list[Any]]
 def write_excel(path: Path, columns: list[str], rows: Iterable[list[Any]]) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
-        sheet = book.add_worksheet()
-        _write_excel_row(sheet, 0, columns)
-        for number, row in enumerate(rows, 1):
-            _write_excel_row(sheet, number, row)
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(itertools.chain([columns], rows)):
+                _write_excel_row(sheet, number, row)
+    except xlsxwriter.exceptions.FileCreateError as error:  # Such as a full disk.
+        raise OSError(str(error)) from error
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:

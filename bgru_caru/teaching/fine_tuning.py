@@ -11,10 +11,10 @@ import safetensors.torch
 import torch
 from torch.nn import functional
 
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.datasets.order import batch_rows
 from bgru_caru.errors import InputError
-from bgru_caru.files import whole_file
-from bgru_caru.seeds import derive_seed
+from bgru_caru.storage.files import whole_file
 
 BATCH_SIZE = 32
 SECONDS_BETWEEN_CHECKPOINTS = 120

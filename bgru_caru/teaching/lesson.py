@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bgru_caru.answers import Answers
-from bgru_caru.calibration import label_thresholds, log_probabilities
+from bgru_caru.calibration import as_probabilities, label_thresholds
 from bgru_caru.datasets.soft_labels import SoftLabels, rows_not_in
 from bgru_caru.datasets.splits import Split
 from bgru_caru.datasets.store import take
 from bgru_caru.errors import InputError
-from bgru_caru.metrics import Standing
+from bgru_caru.metrics.answers import Answers
+from bgru_caru.metrics.scores import Standing
 from bgru_caru.teaching.augmenting import augment
 
 # Softens the teacher's answers, so that its doubts count too (Hinton, Vinyals and Dean, 2015).
@@ -47,14 +47,14 @@ class Teaching:
         multi_label = rows.train.multi_label
         # Softened, a rare independent label would come to look likely for every text.
         logits = teacher.label(usable) / (1 if multi_label else TEMPERATURE)
-        probabilities = np.exp(log_probabilities(logits, multi_label)).astype(np.float32)
+        probabilities = as_probabilities(logits, multi_label).astype(np.float32)
         soft = SoftLabels(usable, probabilities, derived=self.unlabelled is None)
 
         say("Scoring the teacher.")
-        found = np.exp(log_probabilities(teacher.label(rows.test.texts), multi_label))
+        found = as_probabilities(teacher.label(rows.test.texts), multi_label)
         chosen = None
         if multi_label:
-            known = np.exp(log_probabilities(teacher.label(rows.validation.texts), True))
+            known = as_probabilities(teacher.label(rows.validation.texts), multi_label)
             chosen = found >= label_thresholds(known, rows.validation.targets(labels))
         scores = Answers(labels, found, None, chosen).score(rows.test.labels)
         return soft, Standing(scores, speed_of(teacher.logits, rows.test.texts))

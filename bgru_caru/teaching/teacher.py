@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.files import whole_file
+from bgru_caru.storage.files import whole_file
 from bgru_caru.teaching.fine_tuning import fine_tune, has_bfloat16
 from bgru_caru.teaching.hub_model import open_classifier
 

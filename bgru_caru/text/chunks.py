@@ -1,6 +1,10 @@
 """Python's strings as tensors, a bounded amount at a time."""
 
+import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import tensorflow as tf
 
@@ -25,3 +29,20 @@ def chunks(texts: Iterable[str], most_bytes: int = CHUNK_BYTES) -> Iterator[Tens
         chunk.append(encoded)
         total += size
     yield tf.constant(chunk, tf.string)
+
+
+def in_two_streams(function: Any, texts: Iterable[str]) -> Iterator[Any]:
+    """Each chunk's result, in order. While one is in a loop of small ops, another has the cores."""
+    waiting = chunks(texts)
+    first, second = next(waiting), next(waiting, None)
+    if second is None:
+        yield function(first)
+        return
+    function.get_concrete_function()  # Traced here, and not by both threads at once.
+    with ThreadPoolExecutor(2) as pool:
+        running: deque[Future[Any]] = deque()
+        for chunk in itertools.chain([first, second], waiting):
+            running.append(pool.submit(function, chunk))
+            if len(running) > 2:
+                yield running.popleft().result()
+        yield from (each.result() for each in running)

@@ -8,13 +8,14 @@ import tensorflow as tf
 
 from bgru_caru.config import PADDING
 from bgru_caru.text.chunks import chunks
+from bgru_caru.text.requests import TEXTS
 from bgru_caru.text.vocabulary import Vocabulary
 
 
 class TokenIds:
     def __init__(self, vocabulary: Vocabulary, texts: Iterable[str]) -> None:
         lengths, unknown, words = [], 0, 0
-        read = tf.function(vocabulary.read, [tf.TensorSpec([None], tf.string)], autograph=False)
+        read = tf.function(vocabulary.read, [TEXTS], autograph=False)
         with tempfile.TemporaryFile() as file:
             for reading in map(read, chunks(texts)):
                 file.write(reading.ids.numpy().astype(np.int32))

@@ -1,62 +1,14 @@
 """Which words a model knows."""
 
 import itertools
-import re
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-
-import tensorflow as tf
+from collections.abc import Iterable, Sequence
 
 from bgru_caru.config import Settings
 from bgru_caru.errors import InputError
-from bgru_caru.text.chunks import chunks
-from bgru_caru.text.tokenizer import tokenize
 from bgru_caru.text.vocabulary import RESERVED
+from bgru_caru.text.words import split_words
 from bgru_caru.vectors.source import ENDING, Vectors, canonical
-
-_MAY_BE_PRIVATE = re.compile("[0-9@]")
-_PRIVATE = re.compile(
-    r"""
-      (?<![\w.+-]) [\w.+-]{1,64} @ [\w-]{1,63} (?: \. [\w-]{1,63} ){1,8}  # an e-mail address
-    | (?<![\w+/-]) (?= [\w+/-]{0,99} [a-z] \d+ [a-z] ) [\w+/-]{12,}        # a key
-    | \d (?: [ ()/.-]{0,2} \d ){8,}                                      # a card or phone number
-    """,
-    re.ASCII | re.IGNORECASE | re.VERBOSE,
-)
-
-
-def each_text_words(texts: Iterable[str], sentences: bool = False) -> Iterator[list[str]]:
-    """Each text's tokens, as Python's strings."""
-    for chunk in chunks(texts):
-        tokens, lengths = tokenize(chunk, sentences)
-        # No token has a space, and one string crosses to Python far faster than many.
-        words = iter(tf.strings.reduce_join(tokens, separator=" ").numpy().decode().split(" "))
-        for length in lengths.numpy().tolist():
-            yield list(itertools.islice(words, length))
-
-
-def split_words(texts: Iterable[str], sentences: bool = False) -> list[list[str]]:
-    # Interned, so that a corpus costs a pointer for each token and not a string.
-    return [list(map(sys.intern, words)) for words in each_text_words(texts, sentences)]
-
-
-def without_private(text: str) -> str:
-    return _PRIVATE.sub(" ", text) if _MAY_BE_PRIVATE.search(text) else text
-
-
-@dataclass(frozen=True)
-class ShareableWords:
-    """Each text's tokens, but for those of what looks private, which however common never count.
-
-    They are made afresh at each pass, and so take no memory.
-    """
-
-    parts: Sequence[Sequence[str]]
-
-    def __iter__(self) -> Iterator[list[str]]:
-        return each_text_words(without_private(text) for part in self.parts for text in part)
 
 
 def count_texts(texts: Iterable[list[str]]) -> Counter[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from bgru_caru import __version__
 from bgru_caru.config import Settings
 from bgru_caru.datasets.examples import Examples
-from bgru_caru.files import whole_file
+from bgru_caru.storage.files import whole_file
 from bgru_caru.training.stopping import History
 
 

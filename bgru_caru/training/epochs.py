@@ -17,7 +17,12 @@ from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.training.averaging import EpochMean
 from bgru_caru.training.checkpoints import State, load_state, save_state
 from bgru_caru.training.progress import Progress
-from bgru_caru.training.stopping import best_epoch, loss_stalled_epochs, stalled_epochs
+from bgru_caru.training.stopping import (
+    best_epoch,
+    guessing_loss,
+    loss_stalled_epochs,
+    stalled_epochs,
+)
 from bgru_caru.training.trainer import Trainer
 
 
@@ -40,9 +45,7 @@ class Epochs:
 
     def run(self) -> State:
         settings, state = self.settings, self._resume()
-        history, targets = state.history, self.targets
-        if targets.ndim == 2 and not settings.multi_label:  # They are soft.
-            targets = targets.argmax(axis=1)
+        history, guessing = state.history, guessing_loss(self.targets, settings.multi_label)
         while not state.finished:
             started, epoch = time.perf_counter(), len(history)
             figures, weights = self.train_once(epoch)
@@ -57,8 +60,8 @@ class Epochs:
                 state.best_weights = weights
             finished = len(history) == settings.epochs
             if self.validate is not None:
-                finished |= stalled_epochs(history, targets) >= settings.patience
-                if loss_stalled_epochs(history, targets):
+                finished |= stalled_epochs(history, guessing) >= settings.patience
+                if loss_stalled_epochs(history, guessing):
                     rate = figures["learning_rate"] * settings.rate_drop
                     self.trainer.network.optimizer.learning_rate = rate
             state.variables = [] if finished else self.trainer.variables
@@ -81,10 +84,8 @@ class Epochs:
                 self._check_finite([means], epoch)
                 mean.after(done)
                 advance(done)
-        figures = dict(zip(["loss", "accuracy"], means.tolist(), strict=True))
-        return figures | {
-            "learning_rate": float(network.optimizer.learning_rate.numpy())
-        }, mean.weights
+        (loss, accuracy), rate = means.tolist(), float(network.optimizer.learning_rate.numpy())
+        return {"loss": loss, "accuracy": accuracy, "learning_rate": rate}, mean.weights
 
     def _resume(self) -> State:
         """Only the chief has a checkpoint, so workers need no folder in common."""

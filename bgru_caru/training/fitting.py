@@ -17,14 +17,14 @@ from bgru_caru.calibration import (
     likeliest_is_right,
 )
 from bgru_caru.config import Settings
-from bgru_caru.datasets.examples import Examples
+from bgru_caru.datasets.examples import Examples, as_ticks
 from bgru_caru.datasets.soft_labels import SoftLabels
 from bgru_caru.datasets.splits import hash_texts
 from bgru_caru.models import build_network
 from bgru_caru.predictor import Predictor, new_predictor
+from bgru_caru.text.privacy import ShareableWords
 from bgru_caru.text.token_ids import TokenIds
 from bgru_caru.text.vocabulary import RESERVED, Vocabulary
-from bgru_caru.text.word_choice import ShareableWords
 from bgru_caru.training.checkpoints import checkpoint_file
 from bgru_caru.training.continuing import take_over
 from bgru_caru.training.epochs import Epochs
@@ -88,7 +88,7 @@ class Fitting:
         targets = self.train.targets(self.labels)
         if not self.soft:
             return targets
-        ticks = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(self.labels))
+        ticks = as_ticks(targets, len(self.labels))
         return np.concatenate([ticks, self.soft.probabilities], dtype=np.float32)
 
     def _start(

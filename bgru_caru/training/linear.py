@@ -16,8 +16,9 @@ from bgru_caru.layers.base import Tensor
 from bgru_caru.models.wide import WidePath
 from bgru_caru.text.chunks import chunks
 from bgru_caru.text.ngrams import NO_HASH, WORDS, find_ngrams
+from bgru_caru.text.privacy import without_private
+from bgru_caru.text.requests import TEXTS
 from bgru_caru.text.tokenizer import tokenize
-from bgru_caru.text.word_choice import without_private
 
 # Past this much training text, character n-grams would take more memory than the network does.
 MOST_CHARACTERS = 4_000_000
@@ -80,10 +81,11 @@ class LinearModels:
             if own.all() or not own.any() or not x.nnz:
                 bias[label] = 2 * own.mean() - 1
                 continue
-            scales = _log_count_ratios(x, own, everywhere) if naive_bayes else np.ones(x.shape[1])
-            scaled = scipy.sparse.csr_matrix(
-                (x.data * scales[x.indices], x.indices, x.indptr), x.shape
-            )
+            scaled, scales = x, np.ones(x.shape[1])
+            if naive_bayes:
+                scales = _log_count_ratios(x, own, everywhere)
+                values = x.data * scales[x.indices]
+                scaled = scipy.sparse.csr_matrix((values, x.indices, x.indptr), x.shape)
             svm = LinearSVC(C=0.15 if naive_bayes else 0.5, dual=True, tol=1e-2, random_state=0)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 svm.fit(scaled, own)
@@ -118,12 +120,10 @@ def _choose_ngrams(texts: Sequence[str], most: int) -> tuple[np.ndarray, np.ndar
         found = (hashes[hashes % 2 == WORDS] for hashes in found)
     hashes, counts = np.unique(np.concatenate(list(found)), return_counts=True)
     kept = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.sum(counts >= LEAST_TEXTS))])
-    return np.r_[hashes[kept], NO_HASH], np.r_[
-        1 + np.log((1 + len(distinct)) / (1 + counts[kept])), 1
-    ]
+    idf = 1 + np.log((1 + len(distinct)) / (1 + counts[kept]))
+    return np.r_[hashes[kept], NO_HASH], np.r_[idf, 1]
 
 
 def _on_texts(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     """From a function of a packed batch of words, a graph that takes raw strings."""
-    texts = tf.TensorSpec([None], tf.string)
-    return tf.function(lambda chunk: function(*tokenize(chunk)), [texts], autograph=False)
+    return tf.function(lambda chunk: function(*tokenize(chunk)), [TEXTS], autograph=False)

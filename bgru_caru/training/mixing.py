@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bgru_caru.calibration import label_thresholds, log_probabilities
+from bgru_caru.datasets.examples import as_ticks
+from bgru_caru.metrics.scores import f1
 
 # The weights of the network, the plain SVM and the naive-Bayes one, and an offset that only
 # independent labels feel. Few rows can't move them far from what suits most data.
@@ -36,7 +38,7 @@ def fit_mix(logits: np.ndarray, targets: np.ndarray) -> Mix:
     if not len(targets):
         return Mix(USUAL, {})
     parts = np.concatenate([logits, np.ones_like(logits[:1])])
-    ticks = targets if targets.ndim == 2 else targets[:, None] == np.arange(logits.shape[2])
+    ticks = as_ticks(targets, logits.shape[2])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         mixed, away = np.tensordot(weights, parts, 1), (weights - USUAL) / SPREAD
@@ -58,4 +60,4 @@ def _score(logits: np.ndarray, targets: np.ndarray) -> float:
     if targets.ndim == 1:
         return float(np.mean(logits.argmax(axis=1) == targets))
     chosen = logits >= label_thresholds(logits, targets)
-    return float(2 * (chosen & (targets > 0)).sum() / max(chosen.sum() + targets.sum(), 1))
+    return float(f1((chosen & (targets > 0)).sum(), targets.sum(), chosen.sum()))

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bgru_caru.config import MULTILINGUAL_VECTORS, Settings
-from bgru_caru.text.word_choice import split_words
+from bgru_caru.config import Settings
+from bgru_caru.config.defaults import MULTILINGUAL_VECTORS
+from bgru_caru.config.settings import given
+from bgru_caru.text.words import split_words
 
 _SAMPLE = 2_000
 
@@ -26,14 +28,14 @@ class Shape:
         return cls(rows, sum(map(len, sample)) / len(sample), 2 * latin >= len(letters))
 
 
-def choose(shape: Shape, given: dict[str, Any]) -> Settings:
-    """Whatever is given, and not None, stays."""
-    given = {name: value for name, value in given.items() if value is not None}
+def choose(shape: Shape, chosen: dict[str, Any]) -> Settings:
+    """Whatever is chosen, and not None, stays."""
+    chosen = given(chosen)
     # Each doubling makes the steps fewer and more efficient, which only many rows can afford.
     doublings = sum(shape.rows >= rows for rows in (300, 30_000, 150_000))
     rule: dict[str, Any] = {"batch_size": 16 * 2**doublings}
     # Sentences are read side by side, and so in few steps.
-    if shape.length > 200 and "bgru_cell" not in given:
+    if shape.length > 200 and "bgru_cell" not in chosen:
         rule["network"] = "caru"
     if shape.rows * shape.length > 2_000_000:
         rule["units"] = 256
@@ -42,9 +44,9 @@ def choose(shape: Shape, given: dict[str, Any]) -> Settings:
         rule["adversarial"] = 0.0
     if not shape.latin:
         rule["vectors"] = MULTILINGUAL_VECTORS
-    if given.get("vectors") == "none":  # Random vectors have nothing to keep.
+    if chosen.get("vectors") == "none":  # Random vectors have nothing to keep.
         rule["vector_rate"] = 1.0
-    return Settings.of(**rule | given)
+    return Settings.of(**rule | chosen)
 
 
 def describe(shape: Shape, settings: Settings) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from bgru_caru.config import Settings
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.errors import InputError
-from bgru_caru.seeds import derive_seed
+from bgru_caru.text.privacy import ShareableWords
 from bgru_caru.text.vocabulary import RESERVED
-from bgru_caru.text.word_choice import ShareableWords, choose_vocabulary, count_texts
+from bgru_caru.text.word_choice import choose_vocabulary, count_texts
 from bgru_caru.vectors import load_vectors
 from bgru_caru.vectors.source import canonical
 

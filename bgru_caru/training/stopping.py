@@ -19,22 +19,26 @@ def best_epoch(history: History) -> int:
     return ranks.index(max(ranks)) + 1
 
 
-def stalled_epochs(history: History, targets: np.ndarray) -> int:
+def guessing_loss(targets: np.ndarray, multi_label: bool) -> float:
+    """The loss of a model that knows only the labels' shares."""
+    if multi_label:
+        shares = np.r_[targets.mean(axis=0), 1 - targets.mean(axis=0)]
+    else:  # A soft target counts for its likeliest label.
+        shares = np.bincount(targets if targets.ndim == 1 else targets.argmax(1)) / len(targets)
+    return float(-(shares * np.log(shares + 1e-30)).sum())
+
+
+def stalled_epochs(history: History, guessing: float) -> int:
     """The epochs since validation accuracy or loss last improved."""
-    return min(len(history) - best_epoch(history), loss_stalled_epochs(history, targets))
+    return min(len(history) - best_epoch(history), loss_stalled_epochs(history, guessing))
 
 
-def loss_stalled_epochs(history: History, targets: np.ndarray) -> int:
+def loss_stalled_epochs(history: History, guessing: float) -> int:
     """The epochs since the validation loss last improved.
 
-    From random vectors, a network first spends hundreds of steps no better than the labels' shares
-    alone. A lucky epoch there must not end the run, so those epochs don't count.
+    From random vectors, a network first spends hundreds of steps near the `guessing_loss`. A lucky
+    epoch there must not end the run, so those epochs don't count.
     """
-    if targets.ndim == 1:
-        shares = np.bincount(targets) / len(targets)
-    else:
-        shares = np.r_[targets.mean(axis=0), 1 - targets.mean(axis=0)]
-    guessing = -(shares * np.log(shares + 1e-30)).sum()
     not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
     least_loss = int(np.argmin([epoch["validation_loss"] for epoch in history])) + 1
     return len(history) - max([least_loss, *not_begun])

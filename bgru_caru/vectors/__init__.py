@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from bgru_caru.config import Settings
+from bgru_caru.config.seeds import derive_seed
 from bgru_caru.errors import InputError
-from bgru_caru.seeds import derive_seed
 from bgru_caru.vectors import files, glove, word2vec
 from bgru_caru.vectors.joined import JoinedVectors
 from bgru_caru.vectors.source import Vectors

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bgru_caru.errors import InputError
-from bgru_caru.files import cache_folder, check_writable, scratch_folder
+from bgru_caru.storage.files import cache_folder, check_writable, scratch_folder
 
 Table: TypeAlias = tuple[list[str], np.ndarray]
 

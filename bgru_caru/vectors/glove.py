@@ -4,7 +4,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from bgru_caru.downloads import Download, has_checksum
+from bgru_caru.storage.downloads import Download, has_checksum
 from bgru_caru.vectors.cache import Table, cached
 from bgru_caru.vectors.files import load_file, read_table
 from bgru_caru.vectors.source import Vectors

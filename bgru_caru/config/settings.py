@@ -7,33 +7,20 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from bgru_caru.config.defaults import (
+    BGRU_NETWORKS,
+    CELLS,
+    DEFAULT_VECTORS,
+    DOCUMENT_MODELS,
+    LEARNING_RATES,
+    MODEL_DEFAULTS,
+    NETWORKS,
+    PAPER_RECIPES,
+    defaults_of,
+)
 from bgru_caru.errors import InputError, unknown
 
-# The token ids that are not words.
-PADDING, UNKNOWN, SENTENCE_END = range(3)
-
-DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
-_MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-MULTILINGUAL_VECTORS = (
-    "hf:google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
-)
-
-_DOCUMENT_DEFAULTS = {
-    "units": 256,
-    "embedding_size": 256,
-    "pool_size": (None, 4),
-    "max_length": 64,
-    "dropout": 0.4,
-    "rate_drop": 0.5,
-    "batch_size": 32,
-    "snapshots": 1,
-    "patience": 3,
-}
-# Against an adversary, these networks stay at guessing for hundreds of steps.
-_AUTO_DOCUMENT_DEFAULTS = {"features": 512, "embedding_size": 300, "adversarial": 0.0}
-BGRU_NETWORKS = ("bgru_att_max", "bgru_att_pool", "bgru_att")
-DOCUMENT_MODELS = ("caru", "caru_cheb")
-NETWORKS = (*BGRU_NETWORKS, *DOCUMENT_MODELS)
+# These decide which weights a network has.
 _SHAPE = (
     "model",
     "network",
@@ -45,41 +32,11 @@ _SHAPE = (
     "features",
     "pooling",
 )
-CELLS = ("caru", "gru", "lstm", "mtgru")
 
-# Where a model's defaults differ from those in `Settings`.
-MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
-    # Over its network's. `training.recipe` then suits some of them to the data.
-    "auto": {
-        "vectors": f"{DEFAULT_VECTORS}+{_MINILM}",
-        "units": 128,
-        "dropout": 0.25,
-        "optimizer": "adam",
-        "vector_rate": 0.3,
-        "adversarial": 0.2,
-        "rate_drop": 1.0,
-        "batch_size": 32,
-        "epoch_steps": 60,
-        "snapshots": 6,
-        "patience": 3,
-    },
-    "bgru_att_pool": {},
-    "bgru_att": {},
-    "caru": _DOCUMENT_DEFAULTS | {"pooling": "max"},
-    "caru_cheb": _DOCUMENT_DEFAULTS,
-}
-# Where the papers' own recipes differ from those defaults.
-_ZHANG = {"vectors": "glove.6B.300d", "snapshots": 1}
-_KE: dict[str, Any] = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
-# That paper names no optimiser. With Adadelta, four layers stay at guessing for thousands of steps.
-_KE |= {"optimizer": "adam", "vector_rate": 0.3}
-PAPER_RECIPES: dict[str, Any] = {
-    "bgru_att_pool": _ZHANG,
-    "bgru_att": _ZHANG,
-    "caru": _KE,
-    "caru_cheb": _KE,
-}
-LEARNING_RATES = {"adadelta": 1.0, "adam": 1.5e-3}
+
+def given(chosen: dict[str, Any]) -> dict[str, Any]:
+    """None leaves a setting to its default."""
+    return {name: value for name, value in chosen.items() if value is not None}
 
 
 def _setting(default: Any, about: str, **rules: Any) -> Any:
@@ -224,22 +181,14 @@ class Settings:
         for name in chosen:
             if name not in names:
                 raise unknown("setting", name, names)
-        chosen = {name: value for name, value in chosen.items() if value is not None}
-        model = cls.model if model is None else model
-        defaults = MODEL_DEFAULTS.get(str(model).lower(), {})
-        if str(chosen.get("preset")).lower() == "paper":
-            defaults = defaults | PAPER_RECIPES.get(str(model).lower(), {})
-        if (network := str(chosen.get("network")).lower()) in DOCUMENT_MODELS:
-            defaults = MODEL_DEFAULTS[network] | defaults | _AUTO_DOCUMENT_DEFAULTS
-        optimizer = str((defaults | chosen).get("optimizer")).lower()
-        rate: dict[str, Any] = {"learning_rate": LEARNING_RATES.get(optimizer, cls.learning_rate)}
-        return cls(model=model, **rate | defaults | chosen)
+        model, chosen = cls.model if model is None else model, given(chosen)
+        return cls(model=model, **defaults_of(model, chosen) | chosen)
 
     def continued(self, **chosen: Any) -> "Settings":
         """The settings of a model that starts from one with these, and so has its shape."""
-        chosen = {name: value for name, value in chosen.items() if value is not None}
         # The data and the vectors set these two, whatever was asked for.
-        chosen |= {"max_length": self.max_length, "embedding_size": self.embedding_size}
+        sizes = {"max_length": self.max_length, "embedding_size": self.embedding_size}
+        chosen = given(chosen) | sizes
         # Of a file or folder only the name is kept, and vectors learned anew point elsewhere.
         if not re.fullmatch(r"(\+?hf:[^+]+/[^+]+)+|glove\.6B\.\d+d", self.vectors):
             chosen.setdefault("vectors", "none")

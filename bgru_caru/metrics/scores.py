@@ -1,7 +1,6 @@
 """Scores of predicted labels against true ones."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,95 +10,15 @@ from typing import Any
 import numpy as np
 
 from bgru_caru.datasets.examples import Label, members
+from bgru_caru.metrics.intervals import Difference, wilson
+from bgru_caru.metrics.reliability import Reliability
 
-Z_95 = 1.959964
-CONFIDENCE_BINS = 10
 # A confusion matrix grows with the square of the labels.
 MOST_MATRIX_LABELS = 200
 
 
-def wilson(share: Any, rows: Any, z: float = Z_95) -> tuple[Any, Any]:
-    """Wilson's interval, which holds up for few rows and near 0 or 1."""
-    spread = z**2 / rows
-    centre = (share + spread / 2) / (1 + spread)
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return np.maximum(centre - half, 0), np.minimum(centre + half, 1)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """How much more often one model is right than another, on the same rows."""
-
-    gained: int
-    lost: int
-    rows: int
-
-    @classmethod
-    def of(cls, old: "Scores", new: "Scores") -> "Difference":
-        return cls.between(old.right, new.right)
-
-    @classmethod
-    def between(cls, old: np.ndarray, new: np.ndarray) -> "Difference":
-        """From whether each row was right."""
-        return cls(int(sum(new & ~old)), int(sum(old & ~new)), len(old))
-
-    @property
-    def accuracy(self) -> float:
-        return (self.gained - self.lost) / self.rows
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """At 95%, by Agresti and Min's rule: Wald's, with half a row added to each outcome."""
-        rows, net = self.rows + 2, self.gained - self.lost
-        half = Z_95 * math.sqrt(self.gained + self.lost + 1 - net**2 / rows) / rows
-        return max(net / rows - half, -1), min(net / rows + half, 1)
-
-    @property
-    def is_regression(self) -> bool:
-        return self.interval[1] < 0
-
-    def __str__(self) -> str:
-        low, high = (100 * end for end in self.interval)
-        return f"{100 * self.accuracy:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
-
-
-@dataclass(frozen=True)
-class Reliability:
-    """Each row's confidence, and whether its likeliest label was right."""
-
-    confidence: np.ndarray
-    right: np.ndarray
-    answered: np.ndarray | None  # None if the model never abstains
-
-    def __add__(self, other: "Reliability") -> "Reliability":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        joined: list[Any] = [None if a is None else np.concatenate([a, b]) for a, b in pairs]
-        return Reliability(*joined)
-
-    @property
-    def bins(self) -> list[dict[str, float]]:
-        """The tenths of confidence that have rows."""
-        numbers = np.minimum(self.confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
-        return [
-            {
-                "confidence": float(self.confidence[numbers == number].mean()),
-                "accuracy": float(self.right[numbers == number].mean()),
-                "examples": int(rows),
-            }
-            for number, rows in zip(*np.unique(numbers, return_counts=True), strict=True)
-        ]
-
-    @property
-    def expected_error(self) -> float:
-        gaps = (each["examples"] * abs(each["confidence"] - each["accuracy"]) for each in self.bins)
-        return sum(gaps) / len(self.right)
-
-    @property
-    def abstention(self) -> dict[str, float | None] | None:
-        if self.answered is None:
-            return None
-        precision = float(self.right[self.answered].mean()) if self.answered.any() else None
-        return {"answered": float(self.answered.mean()), "precision": precision}
+def f1(right: int, true: int, predicted: int) -> float:
+    return 2 * right / max(true + predicted, 1)
 
 
 @dataclass(frozen=True)
@@ -162,8 +81,7 @@ class Scores:
     @property
     def micro_f1(self) -> float:
         """With one label to a row, this is the accuracy."""
-        right, true, predicted = (counts.total() for counts in self._counts)
-        return 2 * right / max(true + predicted, 1)
+        return f1(*(counts.total() for counts in self._counts))
 
     @cached_property
     def classes(self) -> dict[str, dict[str, float]]:
@@ -172,7 +90,7 @@ class Scores:
             name: {
                 "precision": right[name] / max(predicted[name], 1),
                 "recall": right[name] / max(true[name], 1),
-                "f1": 2 * right[name] / max(true[name] + predicted[name], 1),
+                "f1": f1(right[name], true[name], predicted[name]),
                 "examples": true[name],
             }
             for name in self.labels
@@ -194,6 +112,10 @@ class Scores:
         for (true, predicted), rows in self.mix_ups.items():
             matrix[index[true], index[predicted]] = rows
         return matrix
+
+    def gain_over(self, other: "Scores") -> Difference:
+        """The other scores must be of the same rows."""
+        return Difference.between(other.right, self.right)
 
     def without_unseen(self) -> "Scores | None":
         """The rows whose labels the model knows, if they are some of the rows but not all."""

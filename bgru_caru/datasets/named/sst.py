@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bgru_caru.datasets.examples import Dataset, Examples
-from bgru_caru.downloads import Download, has_checksum
+from bgru_caru.storage.downloads import Download, has_checksum
 
 ARCHIVE = Download(
     "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",

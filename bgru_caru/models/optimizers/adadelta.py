@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from bgru_caru.layers.base import Tensor, serializable
-from bgru_caru.models.sparse_updates import SparseUpdates
+from bgru_caru.models.optimizers.sparse_updates import SparseUpdates
 
 
 @serializable

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bgru_caru.datasets.examples import Dataset
-from bgru_caru.datasets.tfds import load_tfds
+from bgru_caru.datasets.named.tfds import load_tfds
 
 
 def load_sentiment140(data_dir: Path) -> Dataset:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from bgru_caru.datasets.examples import Dataset, Examples
-from bgru_caru.downloads import Download, has_checksum
+from bgru_caru.storage.downloads import Download, has_checksum
 
 ARCHIVE = Download(
     "https://s3.amazonaws.com/fast-ai-nlp/amazon_review_full_csv.tgz",

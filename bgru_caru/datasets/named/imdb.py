@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bgru_caru.datasets.examples import Dataset, Examples
-from bgru_caru.datasets.tfds import load_tfds
+from bgru_caru.datasets.named.tfds import load_tfds
 from bgru_caru.errors import InputError
 
 LABELS = {"neg": "negative", "pos": "positive"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bgru_caru.datasets.examples import Dataset, Examples
-from bgru_caru.downloads import Download
 from bgru_caru.errors import InputError
+from bgru_caru.storage.downloads import Download
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bgru_caru.errors import InputError
-from bgru_caru.files import check_writable, scratch_folder
+from bgru_caru.storage.files import check_writable, scratch_folder
 
 TIMEOUT_SECONDS = 30
 

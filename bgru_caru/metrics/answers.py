@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bgru_caru.datasets.examples import Label, members
-from bgru_caru.metrics import Reliability, Scores
+from bgru_caru.metrics.reliability import Reliability
+from bgru_caru.metrics.scores import Scores
 
 
 @dataclass(frozen=True)

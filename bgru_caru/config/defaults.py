@@ -1,0 +1,78 @@
+"""The models by name, and where each one's defaults differ from those of `Settings`."""
+
+from typing import Any
+
+BGRU_NETWORKS = ("bgru_att_max", "bgru_att_pool", "bgru_att")
+DOCUMENT_MODELS = ("caru", "caru_cheb")
+NETWORKS = (*BGRU_NETWORKS, *DOCUMENT_MODELS)
+CELLS = ("caru", "gru", "lstm", "mtgru")
+
+DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
+_MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+MULTILINGUAL_VECTORS = (
+    "hf:google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
+)
+
+_DOCUMENT_DEFAULTS = {
+    "units": 256,
+    "embedding_size": 256,
+    "pool_size": (None, 4),
+    "max_length": 64,
+    "dropout": 0.4,
+    "rate_drop": 0.5,
+    "batch_size": 32,
+    "snapshots": 1,
+    "patience": 3,
+}
+# Against an adversary, these networks stay at guessing for hundreds of steps.
+_AUTO_DOCUMENT_DEFAULTS = {"features": 512, "embedding_size": 300, "adversarial": 0.0}
+
+# Where a model's defaults differ from those in `Settings`.
+MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    # Over its network's. `training.recipe` then suits some of them to the data.
+    "auto": {
+        "vectors": f"{DEFAULT_VECTORS}+{_MINILM}",
+        "units": 128,
+        "dropout": 0.25,
+        "optimizer": "adam",
+        "vector_rate": 0.3,
+        "adversarial": 0.2,
+        "rate_drop": 1.0,
+        "batch_size": 32,
+        "epoch_steps": 60,
+        "snapshots": 6,
+        "patience": 3,
+    },
+    "bgru_att_pool": {},
+    "bgru_att": {},
+    "caru": _DOCUMENT_DEFAULTS | {"pooling": "max"},
+    "caru_cheb": _DOCUMENT_DEFAULTS,
+}
+
+# Where the papers' own recipes differ from those defaults.
+_ZHANG = {"vectors": "glove.6B.300d", "snapshots": 1}
+_KE: dict[str, Any] = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
+# That paper names no optimiser. With Adadelta, four layers stay at guessing for thousands of steps.
+_KE |= {"optimizer": "adam", "vector_rate": 0.3}
+PAPER_RECIPES: dict[str, Any] = {
+    "bgru_att_pool": _ZHANG,
+    "bgru_att": _ZHANG,
+    "caru": _KE,
+    "caru_cheb": _KE,
+}
+
+LEARNING_RATES = {"adadelta": 1.0, "adam": 1.5e-3}
+
+
+def defaults_of(model: str, chosen: dict[str, Any]) -> dict[str, Any]:
+    """A preset, a network and an optimiser among the chosen settings each bring their own."""
+    model, preset, network = (
+        str(each).lower() for each in (model, chosen.get("preset"), chosen.get("network"))
+    )
+    defaults = MODEL_DEFAULTS.get(model, {})
+    if preset == "paper":
+        defaults = defaults | PAPER_RECIPES.get(model, {})
+    if network in DOCUMENT_MODELS:
+        defaults = MODEL_DEFAULTS[network] | defaults | _AUTO_DOCUMENT_DEFAULTS
+    rate = LEARNING_RATES.get(str((defaults | chosen).get("optimizer")).lower())
+    return defaults if rate is None else {"learning_rate": rate} | defaults

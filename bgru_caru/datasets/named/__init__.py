@@ -1,0 +1,1 @@
+"""A loader for each named data set. `bgru_caru.datasets.DATASETS` lists them."""

@@ -1,0 +1,1 @@
+"""Optimisers that update only the batch's rows of an embedding table."""

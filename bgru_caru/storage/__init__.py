@@ -1,0 +1,1 @@
+"""Our own files: where they go, writing them whole, and checked downloads."""
