@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
+from bgru_caru import TextClassifier
 from bgru_caru.cli import COMMANDS
 from bgru_caru.config import Settings
 from bgru_caru.datasets import load_dataset, source
 from bgru_caru.tables.writers import write_excel
-from tests.helpers import ROOT, command, python, toy_examples, write_csv
+from tests.helpers import ROOT, TINY_FLAGS, command, python, toy_examples, write_csv
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,12 +26,13 @@ def test_the_python_snippets_run_in_order(tmp_path):
 def shell_commands():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
     lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
-    lines = lines.replace("./run train.py", "bgru-caru train").replace("./run -m bgru_", "bgru-")
+    lines = re.sub(r"\./run (train|eval)\.py", r"bgru-caru \1", lines)
+    lines = lines.replace("./run -m bgru_caru", "bgru-caru")
     return [shlex.split(line, comments=True) for line in lines.splitlines()]
 
 
 def test_the_commands_run(own_run, here, monkeypatch):
-    """A training goes as far as its plan, on the sample for any named set. Others test the rest."""
+    """A training is tiny, has the sample for any named set, and stops short of its export."""
     shutil.copytree(own_run[0], here, dirs_exist_ok=True)
     for version in "78":
         shutil.copytree("saved_models/bgru_att_tickets/1", f"saved_models/reviews/{version}")
@@ -42,20 +44,43 @@ def test_the_commands_run(own_run, here, monkeypatch):
         (here / name).write_text("so great\n")
     (here / "answers.jsonl").write_text('{"text": "so great", "probabilities": {"good": 0.9}}\n')
     monkeypatch.setattr(source, "load_dataset", lambda *_: load_dataset("sample"))
-    monkeypatch.setattr("bgru_caru.jobs.training.train_and_export", lambda *_, **__: None)
-    monkeypatch.setattr("bgru_caru.cli.train.start_tensorflow", lambda _: ("CPU", None))
+    monkeypatch.setattr(TextClassifier, "export", lambda *_: here)
     monkeypatch.setattr("bgru_caru.jobs.plan.check_teacher", lambda name, _: name)
     ours = [words[1:] for words in shell_commands() if words[0] == "bgru-caru"]
     assert {words[0] for words in ours} == set(COMMANDS)
-    for words in ours:
-        command(*words)
+    for words in map(list, dict.fromkeys(map(tuple, ours))):
+        with monkeypatch.context() as patch:
+            # A teacher and several devices have tests of their own. Here they go as far as a plan.
+            if re.search("--teacher|--distribute", " ".join(words)):
+                patch.setattr("bgru_caru.jobs.training.train_and_export", lambda *_, **__: None)
+                patch.setattr("bgru_caru.cli.train.start_tensorflow", lambda _: ("CPU", None))
+            if words[0] == "train":
+                words += [*TINY_FLAGS, "--vectors=none", "--epochs=1", "--max_examples=200"]
+                words += ["--folds=10", "--max_folds=1"]
+            command(*words)
+
+
+def test_the_benchmarks_take_the_flags_that_they_are_given():
+    used = {}
+    for words in shell_commands():
+        if words[:2] == ["./run", "-m"] and words[2].startswith("benchmarks."):
+            used.setdefault(words[2], []).extend(word for word in words if word.startswith("--"))
+    assert used
+    for module, flags in used.items():
+        if flags:
+            python("-m", module, *flags, "--only_check_args", cwd=ROOT)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = "".join(page.read_text("utf-8").split("```")[::2])
-    for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in slugs, name
 
 
 def test_every_setting_is_documented():

@@ -1,6 +1,8 @@
 import csv
+import errno
 import io
 import json
+import os
 from pathlib import Path
 
 import openpyxl
@@ -110,6 +112,17 @@ def test_a_refusal_leaves_every_file_as_it_was(contents, output, message, model,
     before = {path: path.read_bytes() for path in here.iterdir()}
     assert message in predict(model, "--input=in.csv", "--output", output, status=1).stderr
     assert {path: path.read_bytes() for path in here.iterdir()} == before
+
+
+def test_a_full_disk_under_a_workbook_gets_a_short_error(model, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("xlsxwriter.Workbook._store_workbook", full_disk)
+    write_csv("in.csv", [("Message",), ("great",)])
+    result = predict(model, "--input=in.csv", "--output=out.xlsx", status=1)
+    assert "Free some disk space" in result.stderr
+    assert os.listdir() == ["in.csv"]
 
 
 def test_an_input_with_no_rows_gives_a_header(model):

@@ -21,7 +21,7 @@ def test_the_quick_mode_runs_skips_what_is_done_and_marks_the_rest(tmp_path):
     assert (result["settings"]["preset"], result["settings"]["seed"]) == ("paper", 0)
     page = (tmp_path / "quick" / "reproduction.md").read_text("utf-8")
     assert f"| bgru_att | {100 * result['accuracy']:.1f}† (49.8) |" in page
-    assert "| Depth helps | SST, 3 classes | +1.4 |  | not run |" in page
+    assert "| Depth helps | SST, 3 classes | +1.4 |  |  | not run |" in page
     pictures = {path.stem for path in (tmp_path / "quick" / "images").iterdir()}
     assert pictures == {"attention", "cells", "chebyshev"}
     assert "sample-" not in python(*flags, only, cwd=ROOT).stdout

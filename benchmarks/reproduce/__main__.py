@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import filelock
-from absl import app, flags
+from absl import app, flags, logging
 
 from benchmarks.reproduce.experiments import all_runs, in_miniature, tables
-from benchmarks.reproduce.page import write_page
+from benchmarks.reproduce.page import Page
 from benchmarks.reproduce.runs import stored, train
 from bgru_caru.cli.startup import start_tensorflow
 from bgru_caru.errors import InputError
@@ -30,6 +30,7 @@ def main(_: list[str]) -> None:
         plan, vectors = in_miniature(plan), "none"
         results, page = run_dir / "quick" / "results", run_dir / "quick" / page.name
     runs = [run for run in all_runs(plan) if TRAIN.value and re.search(ONLY.value, run.name)]
+    logging.set_verbosity(logging.WARNING)  # absl would show each of the hub's requests.
     if runs:
         start_tensorflow()
     for run in runs:
@@ -42,7 +43,7 @@ def main(_: list[str]) -> None:
                 except InputError as error:  # One missing data set needn't hold up the others.
                     print(f"  Not run: {error}")
                 gc.collect()
-    write_page(plan, results, page, vectors)
+    Page(plan, results, page, vectors).write()
     print(f"Wrote {page}")
 
 

@@ -23,18 +23,19 @@ class Comparison:
         assert self.better.paper is not None and self.worse.paper is not None
         return self.better.paper - self.worse.paper
 
-    def difference(self, folder: Path) -> Difference | None:
-        """Over the folds that both have been run on."""
-        runs = zip(self.worse.runs, self.better.runs, strict=True)
-        found = [(stored(worse, folder), stored(better, folder)) for worse, better in runs]
-        pairs = [np.stack([old.right, new.right]) for old, new in found if old and new]
-        return Difference.between(*np.hstack(pairs)) if pairs else None
+
+def difference(worse: Cell, better: Cell, folder: Path) -> Difference | None:
+    """Over the folds that both have been run on."""
+    runs = zip(worse.runs, better.runs, strict=True)
+    found = [(stored(old, folder), stored(new, folder)) for old, new in runs]
+    pairs = [np.stack([old.right, new.right]) for old, new in found if old and new]
+    return Difference.between(*np.hstack(pairs)) if pairs else None
 
 
-def verdict(difference: Difference | None, claimed: float) -> str:
-    if difference is None:
+def verdict(gain: Difference | None, claimed: float) -> str:
+    if gain is None:
         return "not run"
-    low, high = difference.interval
+    low, high = gain.interval
     if low > 0:
         return "holds" if high >= claimed / 100 else "holds, by less"
     return "doesn't hold" if high < max(claimed / 100, 0) else "can't tell"

@@ -18,6 +18,7 @@ class Cell:
 
 
 Table = dict[str, dict[str, Cell]]  # by row and column
+ACCURACY = "Accuracy"  # the column of a table that has one
 
 _ZHANG_SETS = {"SST-1": "sst1", "SST-2": "sst2", "Subj": "subj", "MR": "mr"}
 _ZHANG = {"bgru_att": [49.8, 88.4, 93.4, 81.4], "bgru_att_pool": [49.7, 89.2, 94.2, 82.3]}
@@ -63,11 +64,12 @@ def tables(vectors: str) -> dict[str, Table]:
         "zhang": zhang,
         **sst,
         "imdb": {"CARU": _depths(Run("imdb", {"epochs": 5}), _KE_IMDB)},
-        "chebyshev": _one_row(variants, shorter=True),
-        "samples": _one_row(samples, shorter=True),
+        "chebyshev": _variants(variants, shorter=True),
+        "samples": {title: {ACCURACY: Cell([run], shorter=True)} for title, run in samples.items()},
         **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
-        "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]),
+        "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
         "ke_doubts": _ke_doubts(chebyshev),
+        "depth_doubts": _depth_doubts(sst["sst3_sentences"]["CARU"]["4"].runs[0]),
     }
 
 
@@ -109,53 +111,57 @@ def _depths(run: Run, figures: list[Any]) -> dict[str, Cell]:
     return {title: Cell([each], paper, shorter=True) for title, each, paper in cells if paper}
 
 
-def _one_row(runs: dict[str, Run], shorter: bool = False) -> Table:
-    return {"Accuracy": {title: Cell([run], shorter=shorter) for title, run in runs.items()}}
+def _variants(runs: dict[str, Run], shorter: bool = False) -> Table:
+    """The first is the one that the others are compared with."""
+    return {title: {ACCURACY: Cell([run], shorter=shorter)} for title, run in runs.items()}
 
 
 def _analyses(run: Run) -> dict[str, Table]:
-    windows = {f"{k} × {k}": run if k == 3 else run.but(pool_size=k) for k in (2, 3, 4, 5)}
-    shares = {
+    windows = {"3 × 3": run} | {f"{k} × {k}": run.but(pool_size=k) for k in (2, 4, 5)}
+    shares = {"100%": run} | {
         f"{share}%": dataclasses.replace(run, max_examples=SUBJ_ROWS * share // 100)
-        for share in (10, 30, 50, 70)
+        for share in (70, 50, 30, 10)
     }
     # A file's vectors come in one size, so without GloVe the default's are reduced to each.
     sizes = {
         str(size): run.but(vectors=f"glove.6B.{size}d")
         if run.flags["vectors"].startswith("glove.6B")
         else run.but(vectors=DEFAULT_VECTORS, embedding_size=size)
-        for size in (50, 100, 200, 300)
+        for size in (300, 200, 100, 50)
     }
     lengths = {
         f"{cell}, {title}": dataclasses.replace(own, cut=cut)
         for cell, own in [("GRU", run), ("LSTM", run.but(bgru_cell="lstm"))]
         for title, cut in [("whole", None), (f"cut at {SUBJ_MEAN_WORDS} words", SUBJ_MEAN_WORDS)]
     }
-    parts = {"windows": windows, "shares": shares | {"100%": run}, "sizes": sizes, "cells": lengths}
-    return {name: _one_row(runs) for name, runs in parts.items()}
+    parts = {"windows": windows, "shares": shares, "sizes": sizes, "cells": lengths}
+    return {name: _variants(runs) for name, runs in parts.items()}
 
 
-def _zhang_doubts(cells: dict[str, Cell]) -> Table:
-    changes: dict[str, dict[str, Any]] = {
-        "As above": {},
-        "Snapshots averaged": {"snapshots": 10},
-        "Dropout 0.3": {"dropout": 0.3},
-        "The default vectors": {"vectors": DEFAULT_VECTORS},
-    }
-    return {
-        change: {title: Cell([cells[title].runs[0].but(**flags)]) for title in ("SST-2", "MR")}
-        for change, flags in changes.items()
-    }
+def _zhang_doubts(run: Run) -> Table:
+    return _variants(
+        {
+            "As above": run,
+            "Snapshots averaged": run.but(snapshots=10),
+            "Dropout 0.3": run.but(dropout=0.3),
+            "The default vectors": run.but(vectors=DEFAULT_VECTORS),
+        }
+    )
 
 
 def _ke_doubts(run: Run) -> Table:
-    return _one_row(
+    return _variants(
         {
             "As above": run,
+            "Another seed": run.but(seed=1),
             "Batch 32": run.but(batch_size=32),
-            "Adadelta": run.but(optimizer="adadelta"),
+            "Adadelta, for 20 epochs": run.but(optimizer="adadelta", epochs=20),
             "Trained on phrases": dataclasses.replace(run, dataset="sst3"),
-            "All 60 epochs": run.but(patience=60),
         },
         shorter=True,
     )
+
+
+def _depth_doubts(run: Run) -> Table:
+    runs = {"As above": run, "A third of the rate": run.but(learning_rate=5e-4)}
+    return _variants(runs | {"Another seed": run.but(seed=1)}, shorter=True)

@@ -1,94 +1,121 @@
-"""The page, from whatever results there are."""
+"""The page, from whatever results there are. Its template calls the methods of `Page`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
 from benchmarks.reproduce import plots
-from benchmarks.reproduce.claims import comparisons, verdict
-from benchmarks.reproduce.experiments import Cell, Table, all_runs
+from benchmarks.reproduce.claims import comparisons, difference, verdict
+from benchmarks.reproduce.experiments import ACCURACY, Cell, Table, all_runs
 from benchmarks.reproduce.runs import Result, stored
+from bgru_caru.metrics.intervals import Difference
 
 
-def write_page(plan: dict[str, Table], results: Path, page: Path, vectors: str) -> None:
-    def done(cell: Cell) -> list[Result]:
-        return list(filter(None, (stored(run, results) for run in cell.runs)))
+@dataclass(frozen=True)
+class Page:
+    plan: dict[str, Table]
+    results: Path
+    path: Path
+    vectors: str
 
-    def shown(cell: Cell | None) -> str:
-        if cell is None:
-            return ""
+    def write(self) -> None:
+        template = jinja2.Template(
+            Path(__file__).with_name("page.md.jinja").read_text("utf-8"),
+            undefined=jinja2.StrictUndefined,
+            keep_trailing_newline=True,
+        )
+        runs = all_runs(self.plan)
+        finished = sum(stored(run, self.results) is not None for run in runs)
+        text = template.render(page=self, runs=len(runs), finished=finished)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(text, "utf-8")
+
+    def claims(self) -> str:
+        rows, last = [], None
+        for each in comparisons(self.plan):
+            gain = difference(each.worse, each.better, self.results)
+            ours = [_points(gain), f"{gain.rows:,}"] if gain else ["", ""]
+            claim, last = "" if each.claim == last else each.claim, each.claim
+            claimed = f"{each.claimed:+.1f}"
+            rows.append([claim, each.where, claimed, *ours, verdict(gain, each.claimed)])
+        header = ["Claim", "On", "The paper's gain", "Ours (95% interval)", "Rows", "Verdict"]
+        return _markdown(header, rows)
+
+    def table(self, name: str, corner: str = "") -> str:
+        table = self.plan[name]
+        columns = list(next(iter(table.values())))
+        rows = [
+            [key, *(self._accuracy(own[each]) if each in own else "" for each in columns)]
+            for key, own in table.items()
+        ]
+        return _markdown([corner, *columns], rows)
+
+    def variants(self, name: str, corner: str = "", loss: float | None = None) -> str:
+        """Each beside the first. With a `loss`, also the first epoch that trained to below it."""
+        cells = {title: row[ACCURACY] for title, row in self.plan[name].items()}
+        first = next(iter(cells.values()))
+        header = [corner, ACCURACY, "Against the first (95% interval)"]
+        rows = []
+        for title, cell in cells.items():
+            gain = None if cell is first else difference(first, cell, self.results)
+            rows.append([title, self._accuracy(cell), _points(gain) if gain else ""])
+            if loss:
+                rows[-1].append("".join(_epochs_to(loss, each) for each in self._done(cell)))
+        return _markdown(header + [f"Epochs to a training loss of {loss}"] * bool(loss), rows)
+
+    def flattered(self) -> str:
+        """`bgru_att_pool`, scored in the ways that the authors' code scores."""
+        rows = []
+        for title, cell in self.plan["zhang"]["bgru_att_pool"].items():
+            if len(own := self._done(cell)) > 1:
+                folds = [100 * each.right.mean() for each in own]
+                best = 100 * np.mean([max(each.curve("validation_accuracy")) for each in own])
+                passing = sum(round(fold, 1) >= (cell.paper or 0) for fold in folds)
+                spread = f"{min(folds):.1f} to {max(folds):.1f}"
+                rows.append([title, spread, f"{passing} of {len(own)}", f"{best:.1f}"])
+        header = [
+            "",
+            "Single folds",
+            "At or above the paper's",
+            "Best epoch, on the rows that chose it",
+        ]
+        return _markdown(header, rows) if rows else "Not run."
+
+    def curves(self, name: str, about: str) -> str:
+        rows = self.plan[name].items()
+        if found := {title: own[0] for title, row in rows if (own := self._done(row[ACCURACY]))}:
+            plots.draw_curves(found, self.path.parent / "images" / f"{name}.png")
+        return f"![{about}](images/{name}.png)" if found else ""
+
+    def attention(self) -> str:
+        if not (result := stored(self.plan["zhang"]["bgru_att_pool"]["MR"].runs[0], self.results)):
+            return "Not run."
+        plots.draw_attention(result.facts["attention"], self.path.parent / "images/attention.png")
+        return "![Four sentences, with each word shaded by its attention](images/attention.png)"
+
+    def _done(self, cell: Cell) -> list[Result]:
+        return list(filter(None, (stored(run, self.results) for run in cell.runs)))
+
+    def _accuracy(self, cell: Cell) -> str:
         paper = f" ({cell.paper})" if cell.paper else ""
-        if not (own := done(cell)):
+        if not (own := self._done(cell)):
             return f"not run{paper}"
         accuracy = 100 * np.concatenate([result.right for result in own]).mean()
         folds = f", {len(own)} of {len(cell.runs)} folds" if len(own) < len(cell.runs) else ""
         return f"{accuracy:.1f}{'†' * cell.shorter}{paper}{folds}"
 
-    def table(name: str, corner: str = "") -> str:
-        columns = list(next(iter(plan[name].values())))
-        rows = [
-            [key, *(shown(own.get(each)) for each in columns)] for key, own in plan[name].items()
-        ]
-        return _markdown([corner, *columns], rows)
 
-    def picture(name: str, about: str) -> str:
-        return f"![{about}](images/{name}.png)"
-
-    def curves(name: str, about: str) -> str:
-        cells = plan[name]["Accuracy"].items()
-        if not (found := {title: own[0] for title, cell in cells if (own := done(cell))}):
-            return ""
-        plots.draw_curves(found, page.parent / "images" / f"{name}.png")
-        return picture(name, about)
-
-    def attention() -> str:
-        if not (result := stored(plan["zhang"]["bgru_att_pool"]["MR"].runs[0], results)):
-            return "Not run."
-        plots.draw_attention(result.facts["attention"], page.parent / "images" / "attention.png")
-        return picture("attention", "Four sentences, with each word shaded by its attention")
-
-    def best_validation() -> str:
-        """What one would report who scored on the rows that chose the epoch."""
-        return ", ".join(
-            f"{np.mean([max(each.curve('validation_accuracy')) for each in own]):.1%} on {key}"
-            for key, cell in plan["zhang"]["bgru_att_pool"].items()
-            if (own := done(cell))
-        )
-
-    runs = all_runs(plan)
-    template = jinja2.Template(
-        Path(__file__).with_name("page.md.jinja").read_text("utf-8"),
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-    )
-    text = template.render(
-        claims=_claims(plan, results),
-        table=table,
-        curves=curves,
-        attention=attention,
-        best_validation=best_validation(),
-        vectors=vectors,
-        runs=len(runs),
-        finished=sum(stored(run, results) is not None for run in runs),
-    )
-    page.parent.mkdir(parents=True, exist_ok=True)
-    page.write_text(text, "utf-8")
+def _points(gain: Difference) -> str:
+    low, high = (100 * end for end in gain.interval)
+    return f"{100 * gain.accuracy:+.1f} ({low:+.1f} to {high:+.1f})"
 
 
-def _claims(plan: dict[str, Table], results: Path) -> str:
-    rows, last = [], None
-    for each in comparisons(plan):
-        ours = ""
-        if difference := each.difference(results):
-            low, high = (100 * end for end in difference.interval)
-            ours = f"{100 * difference.accuracy:+.1f} ({low:+.1f} to {high:+.1f})"
-            ours += f", {difference.rows:,} rows"
-        claim, last = "" if each.claim == last else each.claim, each.claim
-        rows.append(
-            [claim, each.where, f"{each.claimed:+.1f}", ours, verdict(difference, each.claimed)]
-        )
-    return _markdown(["Claim", "On", "The paper's gain", "Ours (95% interval)", "Verdict"], rows)
+def _epochs_to(loss: float, result: Result) -> str:
+    losses = result.curve("loss")
+    below = (str(epoch) for epoch, value in enumerate(losses, 1) if value <= loss)
+    return next(below, f"over {len(losses)}")
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:
