@@ -122,7 +122,7 @@ def test_a_full_disk_under_a_workbook_gets_a_short_error(model, monkeypatch):
     write_csv("in.csv", [("Message",), ("great",)])
     result = predict(model, "--input=in.csv", "--output=out.xlsx", status=1)
     assert "Free some disk space" in result.stderr
-    assert os.listdir() == ["in.csv"]
+    assert list(Path().iterdir()) == [Path("in.csv")]
 
 
 def test_an_input_with_no_rows_gives_a_header(model):

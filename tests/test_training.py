@@ -71,3 +71,12 @@ def test_an_epochs_weights_are_the_mean_of_evenly_spaced_snapshots(snapshots, ca
 def test_a_loss_that_is_not_finite_ends_the_run():
     with pytest.raises(InputError, match="loss stopped being finite"):
         TextClassifier(**TINY, learning_rate=1e38).fit(*toy_examples(100))
+
+
+@pytest.mark.parametrize("name", ["validation_loss", "tempered_loss"])
+def test_a_loss_that_is_next_to_nothing_gains_nothing_by_falling(name):
+    history = [
+        {"loss": loss, "validation_accuracy": 1, "validation_loss": loss, name: loss}
+        for loss in (0.1, 5e-4, 1e-4, 1e-5)
+    ]
+    assert (best_epoch(history), stalled_epochs(history, guessing=0.69)) == (2, 2)

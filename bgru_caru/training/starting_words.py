@@ -1,5 +1,6 @@
 """The vocabulary that a model starts with, and its words' vectors."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def starting_words(
     if not counts:
         raise InputError("Every training text is empty. Check that texts and labels are in order.")
     if settings.vectors != "none":
-        say(f"Getting the vectors {settings.vectors}. The first time is the slowest.")
+        name = re.sub("@[0-9a-f]{40}", "", settings.vectors)
+        say(f"Getting the vectors {name}. The first time is the slowest.")
     vectors = load_vectors(settings, texts, data_dir)
     if kept is not None and vectors.size != settings.embedding_size:
         raise InputError(

@@ -7,15 +7,18 @@ import numpy as np
 # Each epoch's `loss` and `accuracy`, and its `validation_loss` and `validation_accuracy` if any.
 # `auto` has a `tempered_loss` too: the validation loss without what overconfidence adds to it.
 History: TypeAlias = list[dict[str, float]]
+# On rows that are all right, the loss would fall for ever. Below this, that is no gain.
+LEAST_LOSS = 1e-3
 
 
 def best_epoch(history: History) -> int:
     """Counted from 1: the best on the validation rows, or else the last."""
     if "tempered_loss" in history[0]:  # It is far less noisy than the accuracy.
-        return int(np.argmin([epoch["tempered_loss"] for epoch in history])) + 1
+        return int(_losses(history, "tempered_loss").argmin()) + 1
     if "validation_loss" not in history[0]:
         return len(history)
-    ranks = [(epoch["validation_accuracy"], -epoch["validation_loss"]) for epoch in history]
+    accuracies = [epoch["validation_accuracy"] for epoch in history]
+    ranks = list(zip(accuracies, -_losses(history), strict=True))
     return ranks.index(max(ranks)) + 1
 
 
@@ -40,5 +43,8 @@ def loss_stalled_epochs(history: History, guessing: float) -> int:
     epoch there must not end the run, so those epochs don't count.
     """
     not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
-    least_loss = int(np.argmin([epoch["validation_loss"] for epoch in history])) + 1
-    return len(history) - max([least_loss, *not_begun])
+    return len(history) - max([int(_losses(history).argmin()) + 1, *not_begun])
+
+
+def _losses(history: History, name: str = "validation_loss") -> np.ndarray:
+    return np.maximum([epoch[name] for epoch in history], LEAST_LOSS)
