@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from bgru_caru import InputError, TextClassifier, build_model, load
-from bgru_caru.config import SENTENCE_END
+from bgru_caru.config import SENTENCE_END, Settings
 from bgru_caru.config.defaults import CELLS
 from bgru_caru.models import caru
 from tests import oracles
@@ -38,7 +38,9 @@ def expected(model, sentences, reduce, rows, columns):
             x = oracles.caru(layer.cell, x)
         lasts[i + 1] = x[-1]
     (w_1, b_1), (w_2, b_2) = weights("convolution_1"), weights("convolution_2")
-    image = np.maximum(np.hstack([lasts[:-2], lasts[1:-1], lasts[2:]]) @ w_1 + b_1, 0) @ w_2 + b_2
+    first = np.hstack([lasts[:-2], lasts[1:-1], lasts[2:]]) @ w_1 + b_1
+    leak = 0.2 * any(layer.name == "recurrence_2" for layer in model.layers)
+    image = np.maximum(first, leak * first) @ w_2 + b_2
     parts = np.split(image, range(rows, len(image), rows)) if rows else [image]
     window = (None, columns), (None, 1), "same"
     pooled = [oracles.pool(p[..., None], np.ones(p.shape, bool), reduce, *window) for p in parts]
@@ -106,3 +108,14 @@ def test_an_export_keeps_the_choices_and_draws_nothing_at_random(tmp_path):
 def test_settings_that_make_no_sense_are_refused(name, settings, message):
     with pytest.raises(InputError, match=message):
         build_model(name, vocabulary_size=5, num_classes=2, **settings)
+
+
+def test_a_stack_has_defaults_of_its_own_and_an_older_one_keeps_its_relu():
+    def recipe(settings):
+        return settings.activation, settings.optimizer, settings.learning_rate
+
+    assert recipe(Settings.of("caru")) == ("relu", "adadelta", 1)
+    assert recipe(Settings.of("caru", layers=2)) == ("leaky_relu", "adam", 0.0015)
+    assert recipe(Settings.of("caru", layers=2, optimizer="adadelta"))[1:] == ("adadelta", 1)
+    # As it is read from an export that names no activation.
+    assert recipe(Settings(model="caru", layers=4).continued()) == ("relu", "adadelta", 1)

@@ -13,7 +13,7 @@ from tests.helpers import ROOT, python
 
 def test_the_quick_mode_runs_skips_what_is_done_and_marks_the_rest(tmp_path):
     flags = ["-m", "benchmarks.reproduce", "--quick", "--run_dir", tmp_path]
-    only = "--only=bgru_att(_pool)?-batch_size=100-embedding_size=8-epochs=2-patience=4-units|=min"
+    only = "--only=bgru_att(_pool)?-batch_size=100-embedding_size=8-epochs=2-patience=3-units|=min"
     ran = python(*flags, only, cwd=ROOT).stdout
     results = sorted((tmp_path / "quick" / "results").iterdir())
     assert len(results) == ran.count("sample-") == 3

@@ -44,7 +44,7 @@ def tables(vectors: str) -> dict[str, Table]:
     }
     sst = {
         dataset: {
-            cell: _depths(Run(dataset, {"cell": cell.lower(), "patience": 4}), figures)
+            cell: _depths(Run(dataset, {"cell": cell.lower(), "patience": 3}), figures)
             for cell, figures in _KE_SST.items()
         }
         for dataset in ("sst3_sentences", "sst5_sentences")
@@ -57,19 +57,18 @@ def tables(vectors: str) -> dict[str, Table]:
         "t = maximum, spread gradient": chebyshev.but(chebyshev_gradient="spread"),
     }
     samples = {
-        title: Run(f"{title.lower()}_sample", {"model": "caru_cheb", "patience": 4})
+        title: Run(f"{title.lower()}_sample", {"model": "caru_cheb", "patience": 3})
         for title in ("Sentiment140", "Amazon")
     }
     return {
         "zhang": zhang,
         **sst,
-        "imdb": {"CARU": _depths(Run("imdb", {"epochs": 5}), _KE_IMDB)},
+        "imdb": {"CARU": _depths(Run("imdb", {"epochs": 4}), _KE_IMDB)},
         "chebyshev": _variants(variants, shorter=True),
         "samples": {title: {ACCURACY: Cell([run], shorter=True)} for title, run in samples.items()},
         **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
         "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
         "ke_doubts": _ke_doubts(chebyshev),
-        "depth_doubts": _depth_doubts(sst["sst3_sentences"]["CARU"]["4"].runs[0]),
     }
 
 
@@ -84,7 +83,7 @@ def in_miniature(plan: dict[str, Table]) -> dict[str, Table]:
     tiny = {"vectors": "none", "units": 8, "embedding_size": 8, "epochs": 2, "batch_size": 100}
 
     def shrunk(cell: Cell) -> Cell:
-        run = cell.runs[0].but(**tiny, patience=4)
+        run = cell.runs[0].but(**tiny, patience=3)
         if run.settings.reads_sentences:
             run = run.but(features=8)
         return Cell([dataclasses.replace(run, dataset="sample")], cell.paper, shorter=True)
@@ -155,13 +154,7 @@ def _ke_doubts(run: Run) -> Table:
             "As above": run,
             "Another seed": run.but(seed=1),
             "Batch 32": run.but(batch_size=32),
-            "Adadelta, for 20 epochs": run.but(optimizer="adadelta", epochs=20),
             "Trained on phrases": dataclasses.replace(run, dataset="sst3"),
         },
         shorter=True,
     )
-
-
-def _depth_doubts(run: Run) -> Table:
-    runs = {"As above": run, "A third of the rate": run.but(learning_rate=5e-4)}
-    return _variants(runs | {"Another seed": run.but(seed=1)}, shorter=True)

@@ -24,6 +24,13 @@ _DOCUMENT_DEFAULTS = {
     "snapshots": 1,
     "patience": 3,
 }
+# Over a stack of CARU layers, the first steps switch nearly every ReLU off for good. Adadelta is
+# slow to get one started even without that.
+_DEEP_DEFAULTS: dict[str, Any] = {
+    "activation": "leaky_relu",
+    "optimizer": "adam",
+    "vector_rate": 0.3,
+}
 # Against an adversary, these networks stay at guessing for hundreds of steps.
 _AUTO_DOCUMENT_DEFAULTS = {"features": 512, "embedding_size": 300, "adversarial": 0.0}
 
@@ -51,9 +58,7 @@ MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 
 # Where the papers' own recipes differ from those defaults.
 _ZHANG = {"vectors": "glove.6B.300d", "snapshots": 1}
-_KE: dict[str, Any] = {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
-# That paper names no optimiser. With Adadelta, four layers stay at guessing for thousands of steps.
-_KE |= {"optimizer": "adam", "vector_rate": 0.3}
+_KE = _DEEP_DEFAULTS | {"layers": 4, "batch_size": 100, "epochs": 60, "patience": 60}
 PAPER_RECIPES: dict[str, Any] = {
     "bgru_att_pool": _ZHANG,
     "bgru_att": _ZHANG,
@@ -65,7 +70,7 @@ LEARNING_RATES = {"adadelta": 1.0, "adam": 1.5e-3}
 
 
 def defaults_of(model: str, chosen: dict[str, Any]) -> dict[str, Any]:
-    """A preset, a network and an optimiser among the chosen settings each bring their own."""
+    """A preset, a network, a depth and an optimiser that are chosen each bring their own."""
     model, preset, network = (
         str(each).lower() for each in (model, chosen.get("preset"), chosen.get("network"))
     )
@@ -74,5 +79,7 @@ def defaults_of(model: str, chosen: dict[str, Any]) -> dict[str, Any]:
         defaults = defaults | PAPER_RECIPES.get(model, {})
     if network in DOCUMENT_MODELS:
         defaults = MODEL_DEFAULTS[network] | defaults | _AUTO_DOCUMENT_DEFAULTS
+    if chosen.get("layers", 1) != 1:
+        defaults = defaults | _DEEP_DEFAULTS
     rate = LEARNING_RATES.get(str((defaults | chosen).get("optimizer")).lower())
     return defaults if rate is None else {"learning_rate": rate} | defaults

@@ -20,7 +20,7 @@ from bgru_caru.config.defaults import (
 )
 from bgru_caru.errors import InputError, unknown
 
-# These decide which weights a network has.
+# These decide which weights a network has, and what they mean.
 _SHAPE = (
     "model",
     "network",
@@ -29,6 +29,7 @@ _SHAPE = (
     "bgru_cell",
     "cell",
     "layers",
+    "activation",
     "features",
     "pooling",
 )
@@ -95,7 +96,12 @@ class Settings:
         "gru", "The cell of both directions.", choices=CELLS, models=BGRU_NETWORKS
     )
     cell: str = _document_setting("caru", "The recurrent cell.", choices=CELLS)
-    layers: int = _document_setting(1, "The recurrent layers.", most=4)
+    layers: int = _document_setting(
+        1, "The recurrent layers. More than one makes adam and leaky_relu the defaults.", most=4
+    )
+    activation: str = _document_setting(
+        "relu", "That of the first convolution.", choices=("relu", "leaky_relu")
+    )
     features: int = _document_setting(4096, "The filters of the last convolution.")
     pooling: str = _document_setting(
         "chebyshev", "The pooling over sentences.", choices=("chebyshev", "max", "mean")

@@ -29,7 +29,9 @@ def document_model(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
         x = Recurrence(cell, name=f"recurrence_{depth + 1}")(x, lengths=lengths, indices=indices)
         indices = None
     x = LastStates(name="last_states")([x, lengths])
-    x = SentenceConvolution(settings.units, 3, "relu", name="convolution_1")([x, counts])
+    x = SentenceConvolution(settings.units, 3, settings.activation, name="convolution_1")(
+        [x, counts]
+    )
     x = SentenceConvolution(settings.features, 1, name="convolution_2")([x, counts])
     return parts.output(_pool(x, counts, settings))
 
