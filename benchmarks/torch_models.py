@@ -34,10 +34,11 @@ class BGRU(nn.Module):
         h = forward + backward
         scores = self.context(torch.tanh(self.text_unit(h)))
         alpha = torch.softmax(scores.masked_fill(ids[..., None] == 0, -1e9), dim=0)
-        v = (alpha * self.dropout(h)).transpose(0, 1)
         if not self.pools:
-            return self.output(self.dropout(v.sum(1)))
-        pooled = self.dropout(functional.max_pool2d(v[:, None], 3, ceil_mode=True).flatten(1))
+            return self.output(self.dropout((alpha * self.dropout(h)).sum(0)))
+        v = (alpha * h).transpose(0, 1)
+        pooled = functional.max_pool2d(v[:, None], 3, ceil_mode=True).flatten(1)
+        pooled = self.dropout(self.dropout(pooled))
         return functional.linear(pooled, self.output.weight[:, : pooled.shape[1]], self.output.bias)
 
 

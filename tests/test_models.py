@@ -146,3 +146,17 @@ def test_fit_on_arrays_sees_each_row_once_an_epoch_and_validates_on_the_last():
     for name, rows in [("loss", slice(40)), ("val_loss", slice(40, 50))]:
         loss, _ = model.evaluate(ids[rows], targets[rows], 50, 0, weights[rows])
         assert history[name] == pytest.approx([loss, loss], rel=1e-5)
+
+
+@every_model
+def test_dropout_after_the_recurrence_shifts_no_logit(name):
+    """A model that is shifted in training learns biases that are wrong when it answers."""
+    model = randomize(tiny(name, dropout=0.5))
+    model.get_layer("embedding_dropout").rate = 0
+    to_logits = keras.Model(model.input, model.layers[-1].input)
+    ids = np.tile([[3, 4, 5, 6, 7]], (2000, 1))
+    drawn = to_logits(ids, training=True).numpy()
+    [plain] = to_logits(ids[:1], training=False).numpy()
+    errors = drawn.std(axis=0) / np.sqrt(len(ids))
+    assert (errors > 0).all()
+    assert (np.abs(drawn.mean(axis=0) - plain) < 4 * errors).all()

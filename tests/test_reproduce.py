@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 
 from benchmarks.reproduce.claims import verdict
 from benchmarks.reproduce.experiments import all_runs, tables
+from benchmarks.reproduce.page import Page
 from bgru_caru.config import Settings
 from bgru_caru.datasets.source import Source
 from bgru_caru.jobs.plan import plan_run
@@ -36,6 +38,13 @@ def test_every_run_has_sound_settings_and_the_stored_results_are_of_those():
             had = json.loads(path.read_text("utf-8"))["settings"]
             assert {name for name in had if had[name] != wanted[name]} <= from_the_data
     assert [name for name in stored if "glove" not in name] == []
+
+
+def test_the_page_is_that_of_the_stored_results(tmp_path):
+    published = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
+    vectors = re.search("The vectors are `(.*?)`", published)[1]
+    Page(tables(vectors), ROOT / "benchmarks/reproduce/results", tmp_path / "page", vectors).write()
+    assert (tmp_path / "page").read_text("utf-8") == published
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,10 @@ def bgru_att_pool(ids: Tensor, lengths: Tensor, parts: Parts) -> Tensor:
     settings = parts.settings
     lengths, counts = CutPieces(settings.max_length, name="pieces")(lengths)
     attention = AttentionPooling2D(settings.pool_size, name="attention")
-    h, u = _encode(ids, lengths, parts)
-    # Dropout raises a maximum, so the logits shift without it, which only a softmax ignores.
-    h = h if settings.multi_label else parts.dropout("bgru_dropout")(h)
-    pooled = attention([h, u], lengths=lengths)
+    pooled = attention(_encode(ids, lengths, parts), lengths=lengths)
+    # This drops h a whole window at a time. Dropping single values would raise the maxima, in
+    # training only, and so shift the logits of every answer.
+    pooled = parts.dropout("bgru_dropout")(pooled)
     windows = ceil_divide(settings.max_length, settings.pool_size[0])
     logits = parts.output(FlattenWindows(windows, name="flatten")(pooled))
     return AveragePieces(name="average_pieces")([logits, lengths, counts])
