@@ -67,7 +67,8 @@ def tables(vectors: str) -> dict[str, Table]:
         "chebyshev": _variants(variants, shorter=True),
         "samples": {title: {ACCURACY: Cell([run], shorter=True)} for title, run in samples.items()},
         **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
-        "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
+        "mr_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
+        "sst2_doubts": _zhang_doubts(zhang["bgru_att_pool"]["SST-2"].runs[0]),
         "ke_doubts": _ke_doubts(chebyshev),
     }
 

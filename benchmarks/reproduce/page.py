@@ -76,7 +76,7 @@ class Page:
                 spread = f"{min(folds):.1f} to {max(folds):.1f}"
                 rows.append([title, spread, f"{passing} of {len(own)}", f"{best:.1f}"])
         header = [
-            "",
+            "`bgru_att_pool`",
             "Single folds",
             "At or above the paper's",
             "Best epoch, on the rows that chose it",
