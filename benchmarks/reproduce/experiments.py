@@ -65,7 +65,7 @@ def tables(vectors: str) -> dict[str, Table]:
         **sst,
         "imdb": {"CARU": _depths(Run("imdb", {"epochs": 4}), _KE_IMDB)},
         "chebyshev": _variants(variants, shorter=True),
-        "samples": {title: {ACCURACY: Cell([run], shorter=True)} for title, run in samples.items()},
+        "samples": _variants(samples, shorter=True),
         **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
         "mr_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
         "sst2_doubts": _zhang_doubts(zhang["bgru_att_pool"]["SST-2"].runs[0]),
@@ -112,7 +112,7 @@ def _depths(run: Run, figures: list[Any]) -> dict[str, Cell]:
 
 
 def _variants(runs: dict[str, Run], shorter: bool = False) -> Table:
-    """The first is the one that the others are compared with."""
+    """A row for each. `Page.variants` compares the others with the first."""
     return {title: {ACCURACY: Cell([run], shorter=shorter)} for title, run in runs.items()}
 
 
