@@ -82,21 +82,21 @@ def survey(file: LabelledFile, test: Examples | None = None) -> Survey:
         notes.append("The rows are sorted by label. That does no harm: training shuffles them.")
     if repeats:
         where = list_places(file.unit, [file.places[row] for row in repeats])
-        notes.append(f"{len(repeats):,} repeat an earlier text, and share its split: {where}.")
+        notes.append(f"Repeated texts, which share a split: {len(repeats):,}, in {where}.")
     if conflicts:
         where = list_places(file.unit, [file.places[row] for row in conflicts])
         notes.append(
-            f"{len(conflicts):,} have the same text as a row with another label, and all are kept, "
-            f"so that the model is unsure of them: {where}."
+            "Rows whose text also has another label, which are all kept so that the model is "
+            f"unsure of them: {len(conflicts):,}, in {where}."
         )
     if test is not None:
         facts["also_in_test"] = shared = int(np.isin(hashes, hash_texts(test.texts)).sum())
         facts["unseen_labels"] = unseen = sorted(test.label_counts().keys() - dict(counts).keys())
         if shared:
-            notes.append(f"{shared:,} are also in the test file, and aren't trained on.")
+            notes.append(f"Rows that are also in the test file, and aren't trained on: {shared:,}.")
         if unseen:
             rows = sum(not set(unseen).isdisjoint(members(label)) for label in test.labels)
-            notes.append(f"{rows:,} test rows have {_some(unseen)}, which no training row has.")
+            notes.append(f"Test rows with {_some(unseen)}, which no training row has: {rows:,}.")
     return Survey(notes, facts)
 
 
