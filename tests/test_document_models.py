@@ -115,7 +115,9 @@ def test_a_stack_has_defaults_of_its_own_and_an_older_one_keeps_its_relu():
         return settings.activation, settings.optimizer, settings.learning_rate
 
     assert recipe(Settings.of("caru")) == ("relu", "adadelta", 1)
-    assert recipe(Settings.of("caru", layers=2)) == ("leaky_relu", "adam", 0.0015)
+    assert recipe(Settings.of("caru", layers=2)) == ("leaky_relu", "adam", 0.0005)
+    assert recipe(Settings.of("caru", layers=2, preset="paper")) == ("leaky_relu", "adam", 0.0015)
+    assert recipe(Settings.of(network="caru", layers=2)) == ("leaky_relu", "adam", 0.0005)
     assert recipe(Settings.of("caru", layers=2, optimizer="adadelta"))[1:] == ("adadelta", 1)
     # As it is read from an export that names no activation.
     assert recipe(Settings(model="caru", layers=4).continued()) == ("relu", "adadelta", 1)

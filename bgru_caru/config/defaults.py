@@ -67,6 +67,8 @@ PAPER_RECIPES: dict[str, Any] = {
 }
 
 LEARNING_RATES = {"adadelta": 1.0, "adam": 1.5e-3}
+# At Adam's usual rate, small batches saturate a stack's states before it has begun to learn.
+_STACK_RATES = LEARNING_RATES | {"adam": 5e-4}
 
 
 def defaults_of(model: str, chosen: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +81,8 @@ def defaults_of(model: str, chosen: dict[str, Any]) -> dict[str, Any]:
         defaults = defaults | PAPER_RECIPES.get(model, {})
     if network in DOCUMENT_MODELS:
         defaults = MODEL_DEFAULTS[network] | defaults | _AUTO_DOCUMENT_DEFAULTS
-    if chosen.get("layers", 1) != 1:
-        defaults = defaults | _DEEP_DEFAULTS
-    rate = LEARNING_RATES.get(str((defaults | chosen).get("optimizer")).lower())
+    rates = LEARNING_RATES
+    if chosen.get("layers", 1) != 1 and preset != "paper":
+        defaults, rates = defaults | _DEEP_DEFAULTS, _STACK_RATES
+    rate = rates.get(str((defaults | chosen).get("optimizer")).lower())
     return defaults if rate is None else {"learning_rate": rate} | defaults

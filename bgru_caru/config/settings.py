@@ -97,7 +97,10 @@ class Settings:
     )
     cell: str = _document_setting("caru", "The recurrent cell.", choices=CELLS)
     layers: int = _document_setting(
-        1, "The recurrent layers. More than one makes adam and leaky_relu the defaults.", most=4
+        1,
+        "The recurrent layers. More than one makes leaky_relu, and adam at a lower rate, the "
+        "defaults.",
+        most=4,
     )
     activation: str = _document_setting(
         "relu", "That of the first convolution.", choices=("relu", "leaky_relu")
