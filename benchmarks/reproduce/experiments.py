@@ -1,7 +1,7 @@
 """Every table of the page, as the runs behind its cells and the figures that the papers give."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +49,9 @@ def tables(vectors: str) -> dict[str, Table]:
         }
         for dataset in ("sst3_sentences", "sst5_sentences")
     }
-    chebyshev = sst["sst3_sentences"]["CARU"][DEPTHS[-1]].runs[0]
+    imdb = _depths(Run("imdb", {"epochs": 4}), _KE_IMDB)
+    fullest = sst["sst3_sentences"]["CARU"][DEPTHS[-1]]
+    [chebyshev] = fullest.runs
     variants = {
         "t = maximum, exact gradient": chebyshev,
         "t = random": chebyshev.but(chebyshev_threshold="random"),
@@ -63,13 +65,12 @@ def tables(vectors: str) -> dict[str, Table]:
     return {
         "zhang": zhang,
         **sst,
-        "imdb": {"CARU": _depths(Run("imdb", {"epochs": 4}), _KE_IMDB)},
+        "imdb": {"CARU": imdb},
         "chebyshev": _variants(variants, shorter=True),
         "samples": _variants(samples, shorter=True),
         **_analyses(zhang["bgru_att_pool"]["Subj"].runs[0]),
-        "mr_doubts": _zhang_doubts(zhang["bgru_att_pool"]["MR"].runs[0]),
-        "sst2_doubts": _zhang_doubts(zhang["bgru_att_pool"]["SST-2"].runs[0]),
-        "ke_doubts": _ke_doubts(chebyshev),
+        "zhang_doubts": _zhang_doubts(zhang["bgru_att_pool"]),
+        "ke_doubts": _ke_doubts(fullest, imdb[DEPTHS[-1]]),
     }
 
 
@@ -138,24 +139,35 @@ def _analyses(run: Run) -> dict[str, Table]:
     return {name: _variants(runs) for name, runs in parts.items()}
 
 
-def _zhang_doubts(run: Run) -> Table:
-    return _variants(
-        {
-            "As above": run,
-            "Snapshots averaged": run.but(snapshots=10),
-            "Dropout 0.3": run.but(dropout=0.3),
-            "The default vectors": run.but(vectors=DEFAULT_VECTORS),
-        }
-    )
+def _zhang_doubts(cells: dict[str, Cell]) -> Table:
+    """Where `bgru_att_pool` falls short. Only the likeliest reason gets all of MR's folds."""
+    first_fold = "MR's first fold"
+    cells = {key: cells[key] for key in ("SST-1", "SST-2", "MR")}
+    cells[first_fold] = Cell(cells["MR"].runs[:1])
+    return {
+        "As above": cells,
+        "Snapshots averaged": _changed(cells, cells, snapshots=10),
+        "Dropout 0.3": _changed(cells, ["SST-1", "SST-2", first_fold], dropout=0.3),
+        "The default vectors": _changed(cells, ["SST-2", first_fold], vectors=DEFAULT_VECTORS),
+    }
 
 
-def _ke_doubts(run: Run) -> Table:
-    return _variants(
-        {
-            "As above": run,
-            "Another seed": run.but(seed=1),
-            "Batch 32": run.but(batch_size=32),
-            "Trained on phrases": dataclasses.replace(run, dataset="sst3"),
-        },
-        shorter=True,
-    )
+def _ke_doubts(on_sst: Cell, on_imdb: Cell) -> Table:
+    sst = "SST, 3 classes"
+    cells = {sst: on_sst, "IMDB": on_imdb}
+    phrases = dataclasses.replace(on_sst.runs[0], dataset="sst3")
+    return {
+        "As above": cells,
+        "Another seed": _changed(cells, [sst], seed=1),
+        "Rate 0.0005": _changed(cells, [sst], learning_rate=5e-4),
+        "Batch 32": _changed(cells, [sst], batch_size=32),
+        "Batch 32, rate 0.0005": _changed(cells, cells, batch_size=32, learning_rate=5e-4),
+        "Trained on phrases": {sst: Cell([phrases], shorter=True)},
+    }
+
+
+def _changed(cells: dict[str, Cell], keys: Iterable[str], **flags: Any) -> dict[str, Cell]:
+    return {
+        key: Cell([run.but(**flags) for run in cells[key].runs], shorter=cells[key].shorter)
+        for key in keys
+    }

@@ -43,14 +43,19 @@ class Page:
         header = ["Claim", "On", "The paper's gain", "Ours (95% interval)", "Rows", "Verdict"]
         return _markdown(header, rows)
 
-    def table(self, name: str, corner: str = "") -> str:
+    def table(self, name: str, corner: str = "", gains: bool = False) -> str:
+        """With `gains`, each cell is also set against the first of its column."""
         table = self.plan[name]
-        columns = list(next(iter(table.values())))
-        rows = [
-            [key, *(self._accuracy(own[each]) if each in own else "" for each in columns)]
-            for key, own in table.items()
-        ]
-        return _markdown([corner, *columns], rows)
+        first = next(iter(table.values()))
+
+        def figure(row: dict[str, Cell], column: str) -> str:
+            if column not in row:
+                return ""
+            gain = gains and self._gain(first[column], row[column])
+            return self._accuracy(row[column]) + (f": {gain}" if gain else "")
+
+        rows = [[key, *(figure(row, each) for each in first)] for key, row in table.items()]
+        return _markdown([corner, *first], rows)
 
     def variants(self, name: str, corner: str = "", loss: float | None = None) -> str:
         """Each beside the first. With a `loss`, also the first epoch that trained to below it."""
@@ -59,8 +64,7 @@ class Page:
         header = [corner, ACCURACY, "Against the first (95% interval)"]
         rows = []
         for title, cell in cells.items():
-            gain = None if cell is first else difference(first, cell, self.results)
-            rows.append([title, self._accuracy(cell), _points(gain) if gain else ""])
+            rows.append([title, self._accuracy(cell), self._gain(first, cell)])
             if loss:
                 rows[-1].append("".join(_epochs_to(loss, each) for each in self._done(cell)))
         return _markdown(header + [f"Epochs to a training loss of {loss}"] * bool(loss), rows)
@@ -69,7 +73,7 @@ class Page:
         """`bgru_att_pool`, scored in the ways that the authors' code scores."""
         rows = []
         for title, cell in self.plan["zhang"]["bgru_att_pool"].items():
-            if len(own := self._done(cell)) > 1:
+            if len(cell.runs) > 1 and (own := self._done(cell)):
                 folds = [100 * each.right.mean() for each in own]
                 best = 100 * np.mean([max(each.curve("validation_accuracy")) for each in own])
                 passing = sum(round(fold, 1) >= (cell.paper or 0) for fold in folds)
@@ -97,6 +101,10 @@ class Page:
 
     def _done(self, cell: Cell) -> list[Result]:
         return list(filter(None, (stored(run, self.results) for run in cell.runs)))
+
+    def _gain(self, first: Cell, cell: Cell) -> str:
+        gain = None if cell is first else difference(first, cell, self.results)
+        return _points(gain) if gain else ""
 
     def _accuracy(self, cell: Cell) -> str:
         paper = f" ({cell.paper})" if cell.paper else ""
