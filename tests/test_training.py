@@ -34,6 +34,8 @@ def test_a_lucky_epoch_before_learning_begins_starts_no_countdown():
     guessing = guessing_loss(np.array([0, 1]), multi_label=False)
     assert stalled_epochs(history(0.69), guessing) == 0
     assert stalled_epochs(history(0.3), guessing) == 5
+    # Once it has begun, a penalty that lifts the loss again doesn't stop the count.
+    assert stalled_epochs(history(0.3)[:2] + history(0.69)[2:], guessing) == 5
 
 
 def test_training_drops_the_rate_stops_early_and_restores_the_best_epoch():

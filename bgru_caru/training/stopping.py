@@ -40,10 +40,11 @@ def loss_stalled_epochs(history: History, guessing: float) -> int:
     """The epochs since the validation loss last improved.
 
     From random vectors, a network first spends hundreds of steps near the `guessing_loss`. A lucky
-    epoch there must not end the run, so those epochs don't count.
+    epoch there must not end the run, so those first epochs don't count. Later ones do, however high
+    the loss is, since the L2 penalty alone can lift it again.
     """
-    not_begun = [i + 1 for i, epoch in enumerate(history) if epoch["loss"] > 0.9 * guessing]
-    return len(history) - max([int(_losses(history).argmin()) + 1, *not_begun])
+    begun = (i for i, epoch in enumerate(history) if epoch["loss"] <= 0.9 * guessing)
+    return len(history) - max(int(_losses(history).argmin()) + 1, next(begun, len(history)))
 
 
 def _losses(history: History, name: str = "validation_loss") -> np.ndarray:
