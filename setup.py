@@ -55,6 +55,7 @@ PEERS = [
     "httptools",
     "model2vec>=0.13,<0.14",
     "psutil>=5",
+    "setfit>=1.2,<2",
     "skeletoken>=0.6,<0.7",  # model2vec's own `distill` extra would hold transformers back
     "uvicorn",
 ]
@@ -81,6 +82,7 @@ PACKAGE = {
     "package_data": {
         "bgru_caru": ["py.typed"],
         "bgru_caru.datasets": ["sample.tsv"],
+        "bgru_caru.pretrained": ["english.npz"],
         "bgru_caru.reports": ["templates/*.html"],
         "bgru_caru.server": ["page/*"],
     },

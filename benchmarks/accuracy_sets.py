@@ -3,23 +3,36 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from bgru_caru.data.examples import Dataset
+from bgru_caru.data.examples import Dataset, Examples
 from bgru_caru.data.source import Source
 from bgru_caru.data.splits import Split, split
+from bgru_caru.data.tables.table import ReadOptions
 
 
 def _named(name: str) -> Callable[[Path], Dataset]:
     return lambda data_dir: Source(name).load(data_dir).dataset
 
 
-def _files(train: str, test: str | None = None) -> Callable[[Path], Dataset]:
+def _files(
+    train: str, test: str | None = None, options: ReadOptions | None = None
+) -> Callable[[Path], Dataset]:
     def load(data_dir: Path) -> Dataset:
         test_file = test and str(data_dir / test)
-        return Source(str(data_dir / train), test_file).load(None).dataset
+        return Source(str(data_dir / train), test_file, options or ReadOptions()).load(None).dataset
 
     return load
 
 
+def _questions(data_dir: Path) -> Dataset:
+    """TREC's, by their six types (Li and Roth, 2002). A line is "NUM:date When was ..."."""
+    folder, parts = data_dir / "nltk_data" / "corpora" / "qc", []
+    for name in ("train.txt", "test.txt"):
+        lines = (folder / name).read_text("latin-1").strip().split("\n")
+        parts.append(Examples.of([(own.partition(" ")[2], own.partition(":")[0]) for own in lines]))
+    return Dataset(parts[0], None, parts[1])
+
+
+_STARS_TITLE_BODY = ReadOptions(text_columns=("2", "3"), label_columns=("1",))
 SETS = {
     "mr": _named("mr"),
     "subj": _named("subj"),
@@ -28,6 +41,9 @@ SETS = {
     "banking77": _files("banking77/train.csv", "banking77/test.csv"),
     "sentiment140": _files("sentiment140/train_sample.csv"),
     "waimai": _files("waimai/waimai_10k.csv"),
+    "clinc150": _files("clinc150/train.csv", "clinc150/test.csv"),
+    "amazon": _files("amazon/train_sample.csv", "amazon/test_sample.csv", _STARS_TITLE_BODY),
+    "trec": _questions,
     "sentiment140_official": _files("sentiment140/train_sample.csv", "sentiment140/test.csv"),
 }
 

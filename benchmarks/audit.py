@@ -22,7 +22,7 @@ from bgru_caru.data.examples import Examples, as_ticks
 from bgru_caru.data.source import Source
 from bgru_caru.files import data_folder, whole_file
 from bgru_caru.labelling.auditing import audit
-from bgru_caru.labelling.encoder import ENGLISH, Encoder
+from bgru_caru.pretrained.encoder import ENGLISH, Encoder
 
 SEEDS = flags.DEFINE_list("seeds", "0,2", "Each draws other rows. The method was developed on 1.")
 PERCENTS = flags.DEFINE_list("percents", "5,15", "How many of the labels are changed.")

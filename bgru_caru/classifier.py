@@ -3,7 +3,7 @@
 import dataclasses
 import importlib.util
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -53,7 +53,7 @@ else:  # The light distribution needs none of what these add.
     BaseEstimator, ClassifierMixin, NotFittedError = (type("Absent", (), {}) for _ in range(3))
 
 _OPTIONS = (
-    *("class_weight", "label_map", "init_from"),
+    *("class_weight", "label_map", "init_from", "encoder"),
     *("data_dir", "log_dir", "run_dir", "strategy", "verbose"),
 )
 _SETTINGS = [field.name for field in dataclasses.fields(Settings)]
@@ -73,6 +73,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         label_map: Renames, merges and drops labels, those of `init_from` too: a dict from each
             to its new name or to None, or a file's path.
         init_from: An export to start from. Its settings become the defaults.
+        encoder: The sentence encoder, as ONNX, for `unlabelled` texts: `hf:REPO` or `hf:FOLDER`.
+            `auto` is MiniLM.
         data_dir: Where downloads are kept.
         log_dir: Where to write TensorBoard logs, if anywhere.
         run_dir: Where to keep checkpoints, with which an interrupted `fit` resumes.
@@ -98,6 +100,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         class_weight: Mapping[Any, float] | str | None = None,
         label_map: Mapping[Any, Any] | AnyPath | None = None,
         init_from: AnyPath | None = None,
+        encoder: str = "auto",
         data_dir: AnyPath | None = None,
         log_dir: AnyPath | None = None,
         run_dir: AnyPath | None = None,
@@ -108,6 +111,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.label_map = label_map
         self.init_from = init_from
+        self.encoder = encoder
         self.data_dir = data_dir
         self.log_dir = log_dir
         self.run_dir = run_dir
@@ -131,6 +135,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        unlabelled: Iterable[str] | None = None,
     ) -> Self:
         """Trains on the texts `X` and their labels `y`.
 
@@ -143,9 +148,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 `[texts, classes]`, with the classes sorted, as `predict_proba` gives them.
             sample_weight: How much each row counts.
             groups: Each row's customer, thread or the like. A group is held out whole.
+            unlabelled: Further texts, on which a frozen sentence encoder teaches the model.
         """
         require_tensorflow("Training")
         settings_for(self._chosen, self.init_from)  # A mistake needn't wait for the data.
+        if soft_data is not None and unlabelled is not None:
+            raise InputError("Give soft_data or unlabelled, not both.")
         texts = as_texts(X)
         labels, classes = as_labels(y, len(texts))
         earlier, label_map = self._earlier(), LabelMap.of(self.label_map)
@@ -159,7 +167,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if soft_data is not None:
             soft = as_soft_labels(soft_data, classes, train.multi_label)
         rows = TrainingRows.of(classes, train, validation, soft, earlier and earlier._past)
-        self._fit(rows, earlier, label_map, baseline=False)
+        others = None if unlabelled is None else as_texts(unlabelled)
+        self._fit(rows, others, earlier, label_map, baseline=False)
         self.predictor.model.note(indicator=is_indicator(y))
         return self
 
@@ -169,6 +178,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         validation: Examples | None,
         soft: SoftLabels | None,
         baseline: bool,
+        unlabelled: Sequence[str] | None = None,
         **folds: int | None,
     ) -> "Fitted":
         """`fit` for the commands, which have read and mapped the rows, and go on to score them."""
@@ -176,7 +186,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         past, label_map = earlier._past if earlier else None, LabelMap.of(self.label_map)
         classes = label_map.classes(past.classes_with(classes)) if past else classes
         rows = TrainingRows.of(classes, train, validation, soft, past, **folds)
-        return self._fit(rows, earlier, label_map, baseline)
+        return self._fit(rows, unlabelled, earlier, label_map, baseline)
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """Returns `[texts, classes]`. A row sums to 1, unless the model is multi-label."""
@@ -375,10 +385,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _fit(
         self,
         rows: TrainingRows,
+        unlabelled: Sequence[str] | None,
         earlier: "TextClassifier | None",
         label_map: LabelMap,
         baseline: bool,
     ) -> "Fitted":
+        from bgru_caru.training.distillation.frozen import teach
         from bgru_caru.training.pipeline import Pipeline
         from bgru_caru.training.progress import Progress
         from bgru_caru.training.trainer import is_chief
@@ -386,9 +398,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         chief = is_chief(self.strategy)
         progress = Progress(self.verbose, self._folder("log_dir") if chief else None)
         progress.say(str(rows.splits))
+        if unlabelled is not None:
+            soft = teach(rows, unlabelled, self.encoder, data_folder(self.data_dir), progress.say)
+            rows = dataclasses.replace(rows, soft=soft)
         if rows.soft:
             progress.say(f"{len(rows.soft):,} more texts have soft labels.")
-        settings = self._settings_for(rows, progress.say)
+        settings = self._settings_for(rows, unlabelled is not None, progress.say)
         objective = rows.objective(settings.metric, self.class_weight)
         fitted = Pipeline(
             rows,
@@ -429,14 +444,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _trained_map(self) -> LabelMap:
         return self.record_.label_map if self.record_ else UNCHANGED
 
-    def _settings_for(self, rows: TrainingRows, say: Callable[[str], None]) -> Settings:
+    def _settings_for(
+        self, rows: TrainingRows, taught: bool, say: Callable[[str], None]
+    ) -> Settings:
         chosen = self._chosen | {"multi_label": rows.examples.multi_label}
         settings = settings_for(chosen, self.init_from)
         if settings.is_stacked and self.init_from is None:
             shape = recipe.Shape.of(
                 rows.examples.take(rows.splits.final.train).texts, rows.texts[1]
             )
-            settings = recipe.choose(shape, chosen, bool(rows.splits.folds))
+            settings = recipe.choose(shape, chosen, bool(rows.splits.folds), taught)
             say(recipe.describe(shape, settings))
         return settings
 
@@ -464,7 +481,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
 def _from_old_pickle(old: dict[str, Any]) -> dict[str, Any]:
     """The state of a classifier of release 0.4.1 or before, as today's has it."""
-    state = {"class_weight": None, "label_map": None, **old}
+    state = {"class_weight": None, "label_map": None, "encoder": "auto", **old}
     del state["_validation"]
     if stored := state.pop("_predictor"):
         manifest = stored.manifest(state.pop("metadata_"))

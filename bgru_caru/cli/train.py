@@ -55,11 +55,14 @@ def define_flags(options: flags.FlagValues) -> None:
         validation_file="The rows that choose the epoch and calibrate. Default: held-out ones.",
         soft_labels="A file of further texts to learn from, with a teacher's probabilities.",
         teacher="hf:REPO: fine-tune this transformer, and learn from its answers too.",
-        unlabelled="Texts for the --teacher to label. Default: variants of the training texts.",
+        unlabelled="A file of further texts, on which the --encoder or a --teacher teaches the "
+        "model. A --teacher's default: variants of the training texts.",
         init_from="An export to start from. Its settings become the defaults.",
         export_dir="Where the model goes. Default: saved_models/<model>_<dataset>.",
         run_dir="Where reports, logs and checkpoints go. Default: runs/<the export folder's name>.",
     )
+    about = "The sentence encoder for --unlabelled, as ONNX: hf:REPO or hf:FOLDER. auto is MiniLM."
+    flags.DEFINE_string("encoder", "auto", about, options)
     cli.define_history(options)
     about = "Publish even a model that only guesses, or falls short of the folder's newest version."
     flags.DEFINE_bool("force", False, about, options)
@@ -89,6 +92,7 @@ def run(options: flags.FlagValues) -> int:
         data_dir=options.data_dir,
         teacher=options.teacher,
         teacher_epochs=options.teacher_epochs,
+        encoder=options.encoder,
         say=say,
         **{name: cli.path_flag(options, name) for name in _PATHS},
     )

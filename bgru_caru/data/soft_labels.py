@@ -31,6 +31,9 @@ class SoftLabels:
     # Whether the texts were made from the training texts. Their words then don't count towards the
     # vocabulary, where they would pass a rare one off as common.
     derived: bool = False
+    # For a cross-fit, if the teacher learned from its rows: the texts are dealt out to the folds in
+    # turn, and each has here the answer of a teacher that saw only its fold's training rows.
+    by_fold: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.texts)

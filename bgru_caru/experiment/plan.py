@@ -1,6 +1,6 @@
 """A training run's arguments, checked as far as they can be without TensorFlow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ class Plan:
     data_dir: AnyPath | None
     soft: SoftLabels | None
     distillation: Distillation | None
+    unlabelled: Sequence[str] | None  # for the frozen encoder, if there is no other teacher
+    encoder: str
 
 
 def plan_run(
@@ -53,6 +55,7 @@ def plan_run(
     teacher: str | None = None,
     unlabelled: Path | None = None,
     teacher_epochs: int | None = None,
+    encoder: str = "auto",
     say: Callable[[str], None] = lambda _: None,
 ) -> Plan:
     """Reads and splits the data too."""
@@ -67,10 +70,13 @@ def plan_run(
         folds = folds or DEFAULT_FOLDS
     if max_folds and not folds:
         raise InputError("--max_folds goes with --folds, as in --folds=10 --max_folds=3.")
-    if not teacher and (unlabelled or teacher_epochs):
-        raise InputError("--unlabelled and --teacher_epochs go with --teacher=hf:REPO.")
-    if teacher and soft_labels:
-        raise InputError("Give --teacher or --soft_labels, not both.")
+    if teacher_epochs and not teacher:
+        raise InputError("--teacher_epochs goes with --teacher=hf:REPO.")
+    if encoder != "auto" and (teacher or not unlabelled):
+        raise InputError("--encoder goes with --unlabelled, in the place of a --teacher.")
+    if soft_labels and (teacher or unlabelled):
+        other = "--teacher" if teacher else "--unlabelled"
+        raise InputError(f"Give {other} or --soft_labels, not both.")
     teacher = teacher and check_teacher(teacher, source.dataset)
     earlier = read_manifest(init_from).labels if init_from else []
     data = source.load(data_dir, earlier, say)
@@ -107,14 +113,13 @@ def plan_run(
     asked, usual = () if source.path else source.options.text_columns, data.schema.text_columns
     options = ReadOptions(asked, encoding=source.options.encoding)
     labels = sorted({*trials[0].train.label_counts(), *source.label_map.labels(earlier)})
-    soft = distillation = None
+    soft = distillation = texts = None
     if soft_labels:
         soft, notes = read_soft_labels(soft_labels, options, usual, labels, settings.multi_label)
         data.notes.extend(notes)
+    if unlabelled:
+        texts = collect(text for _, text in open_texts(unlabelled, options, usual) if text)
     if teacher:
-        texts = None
-        if unlabelled:
-            texts = collect(text for _, text in open_texts(unlabelled, options, usual) if text)
         distillation = Distillation(teacher, texts, teacher_epochs, data_dir)
     return Plan(
         source,
@@ -131,4 +136,6 @@ def plan_run(
         data_dir,
         soft,
         distillation,
+        None if teacher else texts,
+        encoder,
     )

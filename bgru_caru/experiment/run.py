@@ -29,6 +29,7 @@ from bgru_caru.reports.findings import Audit
 from bgru_caru.reports.run_report import RunFacts, run_report
 from bgru_caru.reports.verdicts import relatives_line
 from bgru_caru.runtime.manifest import Origin
+from bgru_caru.training.recipe import choose_encoder
 
 MISTAKES_SHOWN = 20
 
@@ -105,6 +106,9 @@ def _describe(classifier: TextClassifier, plan: Plan, scored: Scored | None) -> 
         # A stray label in the test rows may be anything, a text included.
         own = scored.scores
         scores["test"] = own.headline() if own.unseen else own.to_json()
+    teacher = plan.distillation and plan.distillation.source
+    if plan.unlabelled is not None:
+        teacher = choose_encoder(plan.encoder, plan.trials[0].train.texts)
     origin = Origin(
         name=plan.source.public_name,
         from_files=bool(plan.source.path or plan.source.test_file),
@@ -112,7 +116,7 @@ def _describe(classifier: TextClassifier, plan: Plan, scored: Scored | None) -> 
         label_separator=schema.label_separator,
         folds=plan.folds,
         max_examples=plan.max_examples,
-        teacher=public_name(f"hf:{plan.distillation.source}") if plan.distillation else None,
+        teacher=public_name(f"hf:{teacher}") if teacher else None,
     )
     classifier.predictor.model.note(
         scores=scores, text_columns=list(schema.text_columns), data=origin

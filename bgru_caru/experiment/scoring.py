@@ -19,7 +19,7 @@ from bgru_caru.evaluation.scores import Scores, Standing
 from bgru_caru.experiment.plan import Plan
 from bgru_caru.experiment.trials import Trial
 from bgru_caru.runtime.answers import Answers
-from bgru_caru.training.distillation.transfer import speed_of
+from bgru_caru.training.distillation.transfer import speed_of, unrelated
 from bgru_caru.training.pipeline import Fitted
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.stopping import History
@@ -86,17 +86,20 @@ def run_trial(
     def fit(soft: SoftLabels | None, log_dir: Path) -> tuple[TextClassifier, Fitted]:
         folders = {"data_dir": plan.data_dir, "log_dir": log_dir, "run_dir": plan.run_dir}
         options: dict[str, Any] = {"init_from": plan.init_from, "strategy": strategy, **folders}
-        classifier = TextClassifier(label_map=plan.source.label_map.names, **options, **plan.chosen)
+        options |= {"label_map": plan.source.label_map.names, "encoder": plan.encoder}
+        classifier = TextClassifier(**options, **plan.chosen)
         folds = {"folds": trial.folds, "max_folds": trial.max_folds}
         baseline = is_chief(strategy) and (soft is not None or not plan.distillation)
         return classifier, classifier.fit_examples(
-            trial.train, trial.validation, soft, baseline=baseline, **folds
+            trial.train, trial.validation, soft, baseline, unlabelled, **folds
         )
 
-    soft, standings, plain = plan.soft, {}, None
+    soft, unlabelled, standings, plain = plan.soft, plan.unlabelled, {}, None
     if soft and test and (related := related_to(soft.texts, test)).any():
         say(f"Left out {related.sum():,} texts with soft labels that are like test rows.")
         soft = soft.where(~related)
+    if unlabelled is not None and test:
+        unlabelled = unrelated(unlabelled, test, "test rows", say)
     if plan.distillation:
         # First, because a fault in the settings or the data shows here in seconds, not minutes.
         say("Training the plain model, to compare the student with.")

@@ -15,10 +15,11 @@ from bgru_caru.evaluation.held_out import HeldOut
 from bgru_caru.evaluation.records import Record, honest_answers
 from bgru_caru.files import AnyPath
 from bgru_caru.labelling.arguments import labelled_examples, predictor_and_record
-from bgru_caru.labelling.encoder import Encoder, choose_encoder
+from bgru_caru.pretrained.encoder import Encoder
 from bgru_caru.reports.findings import Audit
 from bgru_caru.runtime.manifest import Manifest
 from bgru_caru.runtime.predictor import Predictor
+from bgru_caru.training.recipe import choose_encoder
 
 if TYPE_CHECKING:
     from bgru_caru.classifier import TextClassifier

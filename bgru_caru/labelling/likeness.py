@@ -6,14 +6,14 @@ import numpy as np
 
 from bgru_caru.data.private import without_private
 from bgru_caru.data.ragged import Ragged, scramble
+from bgru_caru.pretrained.encoder import START_CHARACTERS
+from bgru_caru.pretrained.source import unit
 from bgru_caru.runtime.compact import EMBEDDINGS
 from bgru_caru.runtime.model import Model
 from bgru_caru.runtime.ngrams import NO_HASH, NgramTable, find_ngrams
 from bgru_caru.runtime.tokenizer import split_words
 from bgru_caru.runtime.vocabulary import Vocabulary
 
-# So much of a text says what it is about, and bounds the work for a long one.
-START_CHARACTERS = 1_000
 _TEXTS_AT_ONCE = 500
 
 
@@ -69,11 +69,6 @@ class Wording:
     def _parts(self) -> list[np.ndarray]:
         rows = np.arange(len(self.tokens))
         return np.split(rows, rows[_TEXTS_AT_ONCE::_TEXTS_AT_ONCE])
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """A vector of zeros stays so."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def centred(vectors: np.ndarray) -> np.ndarray:

@@ -21,8 +21,9 @@ from bgru_caru.errors import InputError
 from bgru_caru.evaluation.records import Record
 from bgru_caru.files import AnyPath
 from bgru_caru.labelling.arguments import labelled_examples, predictor_and_record
-from bgru_caru.labelling.likeness import Wording, unit
+from bgru_caru.labelling.likeness import Wording
 from bgru_caru.labelling.workers import Workers
+from bgru_caru.pretrained.source import unit
 from bgru_caru.runtime.answers import Answers
 from bgru_caru.runtime.manifest import Manifest
 from bgru_caru.runtime.predictor import Predictor

@@ -9,10 +9,10 @@ import numpy as np
 from bgru_caru.data.examples import Examples, Label, as_ticks
 from bgru_caru.evaluation.held_out import HeldOut
 from bgru_caru.evaluation.records import HeldOutAnswers
-from bgru_caru.labelling.encoder import Encoder
 from bgru_caru.labelling.label_noise import Beliefs, weigh_one_label, weigh_several_labels
 from bgru_caru.labelling.likeness import Wording
 from bgru_caru.labelling.neighbours import Neighbours
+from bgru_caru.pretrained.encoder import Encoder
 from bgru_caru.reports.findings import Audit, Suspect, conflicting_families, confused_pairs
 from bgru_caru.runtime.answers import chosen_labels
 

@@ -44,5 +44,16 @@ class DistinctWords(keras.layers.Layer):
         return token_specs(2)
 
 
+@serializable
+class TokenVectors(keras.layers.Layer):
+    """Undoes `DistinctWords`: from `[vectors, indices]` to a vector for each token."""
+
+    def call(self, inputs: list[Tensor]) -> Tensor:
+        return tf.gather(*inputs)
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape[0]
+
+
 def token_specs(count: int) -> list[Tensor]:
     return [keras.KerasTensor((None,), "int32") for _ in range(count)]

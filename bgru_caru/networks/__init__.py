@@ -27,6 +27,7 @@ __all__ = ["Network", "build_model", "build_network", "on_strings", "untrained_p
 
 # Each maps packed ids and their texts' lengths to logits. Defaults are in `runtime.defaults`.
 BUILDERS: dict[str, Callable[[Tensor, Tensor, Parts], Tensor]] = {
+    "bgru_att_bag": bgru.bgru_att_bag,
     "bgru_att_max": bgru.bgru_att_max,
     "bgru_att_pool": bgru.bgru_att_pool,
     "bgru_att": bgru.bgru_att,

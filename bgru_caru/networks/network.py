@@ -41,6 +41,11 @@ class Network(keras.Model):
         logits = self.layers[-1].input
         return keras.Model(self.get_layer("pack").output, logits, name=self.name)
 
+    def pooled(self) -> keras.Model:
+        """As `packed`, but only as far as the features that the output layer reads."""
+        features = self.get_layer("output_dropout").input
+        return keras.Model(self.get_layer("pack").output, features, name=self.name)
+
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         """Keras's. It shuffles NumPy arrays of ids into batches of similar length."""
         bound = inspect.signature(super().fit).bind(*args, **kwargs)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bgru_caru.errors import InputError
-from bgru_caru.pretrained import files, word2vec
+from bgru_caru.pretrained import english, files, word2vec
 from bgru_caru.pretrained.source import JoinedVectors, Vectors
+from bgru_caru.runtime.defaults import ENGLISH_VECTORS
 from bgru_caru.runtime.settings import Settings
 from bgru_caru.seeds import derive_seed
 
@@ -17,6 +18,8 @@ def load_vectors(settings: Settings, texts: Iterable[list[str]], data_dir: Path)
     name, size = settings.vectors, settings.embedding_size
     if name == "none":
         return Vectors([], np.zeros((0, size), np.float32))
+    if name == ENGLISH_VECTORS:
+        return english.EnglishVectors(size)
     if name == "word2vec":
         return word2vec.learn_vectors(texts, size, derive_seed(settings.seed, name))
     if name in files.GLOVE_NAMES:
@@ -29,7 +32,7 @@ def load_vectors(settings: Settings, texts: Iterable[list[str]], data_dir: Path)
     if (path := Path(name).expanduser()).is_file():
         return files.load_file(path)
     raise InputError(
-        f"Unknown vectors {name!r}: there is no such file. Choose hf:REPO, "
+        f"Unknown vectors {name!r}: there is no such file. Choose english, hf:REPO, "
         f"{', '.join(files.GLOVE_NAMES)}, word2vec, none, or the path of a word2vec or GloVe file."
     )
 

@@ -15,7 +15,7 @@ import tokenizers
 from bgru_caru.errors import InputError
 from bgru_caru.pretrained.cache import Table, cached, file_key
 from bgru_caru.pretrained.hub_cache import hub_cache, repo_and_revision
-from bgru_caru.pretrained.source import Vectors, canonical, principal_directions
+from bgru_caru.pretrained.source import Vectors, canonical, principal_directions, unit
 from bgru_caru.runtime.vocabulary import ENDING
 
 # The root mean square of the finished table's values, chosen on MR's validation rows.
@@ -132,6 +132,6 @@ def _reduce(table: np.ndarray, whole: list[int], size: int) -> np.ndarray:
     """Centres the table, keeps its principal directions and scales it, all as the words have it."""
     table = table - table[whole].mean(axis=0)
     # A row's length says more about how often its subword was seen than about its meaning.
-    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
+    table = unit(table)
     table = table @ principal_directions(table[whole], size)
     return table * (SCALE / np.sqrt(np.square(table[whole]).mean()))

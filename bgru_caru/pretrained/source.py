@@ -17,6 +17,11 @@ def canonical(word: str) -> str:
     return unicodedata.normalize("NFC", folded(word))
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """A vector of zeros stays so."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
 def principal_directions(vectors: np.ndarray, most: int) -> np.ndarray:
     """As columns, the strongest first."""
     wide = vectors.astype(np.float64)

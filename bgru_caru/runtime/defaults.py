@@ -2,17 +2,29 @@
 
 from typing import Any
 
-BGRU_NETWORKS = ("bgru_att_max", "bgru_att_pool", "bgru_att")
+BGRU_NETWORKS = ("bgru_att_max", "bgru_att_bag", "bgru_att_pool", "bgru_att")
 DOCUMENT_MODELS = ("caru", "caru_cheb")
 NETWORKS = (*BGRU_NETWORKS, *DOCUMENT_MODELS)
 CELLS = ("caru", "gru", "lstm", "mtgru")
 METRICS = {"accuracy": "accuracy", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy"}
 
 DEFAULT_VECTORS = "hf:distilbert/distilgpt2@2290a62682d06624634c1f46a6ad5be0f47f38aa"
-_MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+E5 = "hf:intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52"
+ENGLISH_VECTORS = "english"  # the table of the network that ships in the package
+JOINED_VECTORS = f"{DEFAULT_VECTORS}+{MINILM}"
 MULTILINGUAL_VECTORS = (
     "hf:google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
 )
+
+# The settings that the pretrained network's weights fit.
+PRETRAINED: dict[str, Any] = {
+    "vectors": ENGLISH_VECTORS,
+    "network": "bgru_att_bag",
+    "units": 128,
+    "embedding_size": 300,
+    "bgru_cell": "gru",
+}
 
 _DOCUMENT_DEFAULTS = {
     "units": 256,
@@ -39,7 +51,7 @@ _AUTO_DOCUMENT_DEFAULTS = {"features": 512, "embedding_size": 300, "adversarial"
 MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     # Over its network's. `training.recipe` then suits some of them to the data.
     "auto": {
-        "vectors": f"{DEFAULT_VECTORS}+{_MINILM}",
+        "vectors": ENGLISH_VECTORS,
         "units": 128,
         "dropout": 0.25,
         "optimizer": "adam",

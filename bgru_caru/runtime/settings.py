@@ -18,6 +18,7 @@ from bgru_caru.runtime.defaults import (
     MODEL_DEFAULTS,
     NETWORKS,
     PAPER_RECIPES,
+    PRETRAINED,
     defaults_of,
 )
 from bgru_caru.runtime.task import Task
@@ -117,9 +118,9 @@ class VocabularySettings:
 
     vectors: str = _setting(
         DEFAULT_VECTORS,
-        "The word vectors to start from: hf:REPO, hf:REPO+hf:REPO, glove.6B.300d (or 50d, 100d, "
-        "200d), the path of a word2vec or GloVe file, word2vec (learn them from the training "
-        "texts) or none.",
+        "The word vectors to start from: english (in the package), hf:REPO, hf:REPO+hf:REPO, "
+        "glove.6B.300d (or 50d, 100d, 200d), the path of a word2vec or GloVe file, word2vec (learn "
+        "them from the training texts) or none.",
     )
     min_texts: int = _setting(
         5,
@@ -238,7 +239,7 @@ class Settings(DecisionSettings, OptimizerSettings, VocabularySettings, NetworkS
         sizes = {"max_length": self.max_length, "embedding_size": self.embedding_size}
         chosen = given(chosen) | sizes
         # Of a file or folder only the name is kept, and vectors learned anew point elsewhere.
-        if not re.fullmatch(r"(\+?hf:[^+]+/[^+]+)+|glove\.6B\.\d+d", self.vectors):
+        if not re.fullmatch(r"(\+?hf:[^+]+/[^+]+)+|glove\.6B\.\d+d|english", self.vectors):
             chosen.setdefault("vectors", "none")
         if chosen.get("optimizer", self.optimizer) != self.optimizer:
             chosen.setdefault("learning_rate", None)
@@ -260,6 +261,11 @@ class Settings(DecisionSettings, OptimizerSettings, VocabularySettings, NetworkS
     def is_stacked(self) -> bool:
         """Whether the network is one scorer of several, as in `auto`, and not a paper's model."""
         return self.model not in NETWORKS
+
+    @property
+    def fits_pretrained(self) -> bool:
+        """Whether the network can start from the weights that ship in the package."""
+        return all(getattr(self, name) == value for name, value in PRETRAINED.items())
 
     @property
     def task(self) -> Task:

@@ -33,7 +33,7 @@ class Trained(NamedTuple):
 
 def run_epochs(
     trainer: Trainer,
-    start: list[np.ndarray],
+    starts: Sequence[list[np.ndarray]],
     parts: Sequence[np.ndarray],
     validate: Callable[[int, list[np.ndarray]], Validated],
     checkpoint: Checkpoint,
@@ -43,7 +43,7 @@ def run_epochs(
     """Trains a network on each part's rows.
 
     Args:
-        start: The values of the trainer's variables.
+        starts: For each network, the values of the trainer's variables.
         validate: Takes a network's number, and its weights.
         like: Train as this history did, up to its best epoch, with nothing held out.
     """
@@ -59,7 +59,7 @@ def run_epochs(
     while not all(judge.has_stopped(state.figures) for judge in [whole, *judges]):
         started, epoch, figures, logits = time.perf_counter(), len(state.figures), [], []
         for i, (rows, judge) in enumerate(zip(parts, judges, strict=True)):
-            trainer.assign(state.arrays.get(f"variables {i}", start))
+            trainer.assign(state.arrays.get(f"variables {i}", starts[i]))
             trainer.network.optimizer.learning_rate = judge.rate(state.figures)
             stage = f"Epoch {epoch + 1}/{whole.epochs}" + f", fold {i + 1}" * (count > 1)
             own, weights = trainer.train_epoch(rows, epoch, progress, stage)

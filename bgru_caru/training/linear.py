@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -29,6 +29,9 @@ _TOKENS, _LABELS_AT_ONCE = 50_000, 250
 class Linear(NamedTuple):
     kernel: np.ndarray
     bias: np.ndarray
+
+    def logits(self, features: Any) -> np.ndarray:
+        return features @ self.kernel + self.bias
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class Ngrams(NgramTable):
     def logits(self, corpus: Corpus, rows: np.ndarray, models: list[Linear]) -> np.ndarray:
         """Returns `[models, rows, labels]`."""
         parts = self.features(corpus, rows)
-        return np.concatenate([[x @ kernel + bias for kernel, bias in models] for x in parts], 1)
+        return np.concatenate([[model.logits(x) for model in models] for x in parts], 1)
 
 
 def fit_svms(

@@ -33,6 +33,7 @@ from bgru_caru.training.calibration import NEVER
 from bgru_caru.training.corpus import Corpus, TokenIds
 from bgru_caru.training.decision import Objective
 from bgru_caru.training.novelty import token_strangeness
+from bgru_caru.training.pretrained_start import fit_probes, take_pretrained
 from bgru_caru.training.privacy import Witnesses
 from bgru_caru.training.progress import Progress
 from bgru_caru.training.rows import TrainingRows
@@ -103,6 +104,10 @@ class Pipeline:
         del seen
         svms, linear = self._fit_svms(corpus, [*folds, final])
         network, settings, spellings = self._start(corpus, words, table, svms)
+        ids, probes = TokenIds(corpus.tokens, spellings), []
+        if self._is_pretrained:
+            take_pretrained(network)
+            probes = fit_probes(network, ids, rows, [*folds, final])
         networks = Networks(
             network, settings, corpus, spellings, rows, self.progress, self.run_dir, self.strategy
         )
@@ -113,7 +118,7 @@ class Pipeline:
 
         def held(number: int, network: np.ndarray) -> HeldOutLogits:
             """Of that fold. The last is the final one."""
-            fold, ids = [*folds, final][number], TokenIds(corpus.tokens, spellings)
+            fold = [*folds, final][number]
             chunks = (ids.packed(own) for own, _ in corpus.tokens.chunks(fold.held_out))
             return HeldOutLogits(
                 stacked(network, self._prior(fold), linear[number]),
@@ -124,14 +129,14 @@ class Pipeline:
 
         like, parts, rounded, choosing = None, [], [], []
         if folds:
-            crossed = networks.train(folds, counts[:-1])
+            crossed = networks.train(folds, counts[:-1], probes[:-1])
             for number, own in enumerate(crossed.own_logits):
                 parts.append(held(number, own[0]))
                 rounded.append(held(number, own[1]))
                 choosing.append(held(number, crossed.logits[number][0]))
             like = None if len(final.held_out) else crossed.history
-            say(f"Training the model that ships, on {len(final.train):,} rows.")
-        trained = networks.train([final], counts[-1:], like)
+            say(f"Training the model that ships, on {len(rows.learned(final)):,} rows.")
+        trained = networks.train([final], counts[-1:], probes[-1:], like)
         networks.ship(trained.weights)
         history = like or trained.history
         say(f"Kept epoch {best_epoch(history)}.")
@@ -160,12 +165,19 @@ class Pipeline:
             baseline = Baseline(svms, self._prior(final), own_head, rows.labels, rules, answers)
         return Fitted(model, rows.splits, history, held_out, baseline, networks.checkpoint.path)
 
+    @property
+    def _is_pretrained(self) -> bool:
+        return self.settings.fits_pretrained and not self.earlier
+
     def _tokenise(self) -> tuple[Corpus, TextRules, Witnesses]:
         """Which numbers are codes is known only once they have been counted."""
         rows, counted = self.rows, self.rows.counted(self.rows.splits.final)
-        texts, sentences = itertools.chain(*rows.texts), self.settings.reads_sentences
-        with self.progress.bar("Tokenising", sum(map(len, rows.texts))) as advance:
-            corpus = Corpus(texts, current_rules(codes=None), sentences, advance)
+        parts, sentences = (
+            [*rows.texts, rows.names * self._is_pretrained],
+            self.settings.reads_sentences,
+        )
+        with self.progress.bar("Tokenising", sum(map(len, parts))) as advance:
+            corpus = Corpus(itertools.chain(*parts), current_rules(codes=None), sentences, advance)
         codes = set(self.earlier.rules.codes if self.earlier else ())
         if corpus.numbers:
             codes.update(

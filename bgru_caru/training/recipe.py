@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bgru_caru.runtime.defaults import MULTILINGUAL_VECTORS
+from bgru_caru.errors import InputError
+from bgru_caru.pretrained.encoder import ENGLISH
+from bgru_caru.pretrained.english import read_words
+from bgru_caru.runtime.defaults import MULTILINGUAL_VECTORS, PRETRAINED
 from bgru_caru.runtime.settings import Settings, given
 from bgru_caru.runtime.tokenizer import split_words
 
-_SAMPLE = 2_000
+_SAMPLE, _COMMON_WORDS = 2_000, 12_000
 
 
 @dataclass(frozen=True)
@@ -17,18 +20,23 @@ class Shape:
     rows: int
     length: float  # a text's tokens, on average
     latin: bool  # whether most tokens that begin with a letter begin with a Latin one
+    english: bool  # whether most of those are common English words
 
     @classmethod
     def of(cls, *parts: Sequence[str]) -> "Shape":
         rows = sum(map(len, parts))
         sample = split_words(text for part in parts for text in part[:: rows // _SAMPLE + 1])
-        letters = [word[0] for words in sample for word in words if word[0].isalpha()]
-        latin = sum(unicodedata.name(letter, "").startswith("LATIN") for letter in letters)
-        return cls(rows, sum(map(len, sample)) / len(sample), 2 * latin >= len(letters))
+        words = [word for own in sample for word in own if word[0].isalpha()]
+        latin = sum(unicodedata.name(word[0], "").startswith("LATIN") for word in words)
+        common = sum(map(set(read_words()[:_COMMON_WORDS]).__contains__, words))
+        length = sum(map(len, sample)) / len(sample)
+        return cls(rows, length, 2 * latin >= len(words), 2 * common >= len(words))
 
 
-def choose(shape: Shape, chosen: dict[str, Any], cross_fit: bool = False) -> Settings:
-    """Whatever is chosen, and not None, stays."""
+def choose(
+    shape: Shape, chosen: dict[str, Any], cross_fit: bool = False, taught: bool = False
+) -> Settings:
+    """Whatever is chosen, and not None, stays. `taught` is by a frozen encoder."""
     chosen = given(chosen)
     # Each doubling makes the steps fewer and more efficient, which only many rows can afford.
     doublings = sum(shape.rows >= rows for rows in (300, 30_000, 150_000))
@@ -48,13 +56,28 @@ def choose(shape: Shape, chosen: dict[str, Any], cross_fit: bool = False) -> Set
         rule["vectors"] = MULTILINGUAL_VECTORS
     if chosen.get("vectors") == "none":  # Random vectors have nothing to keep.
         rule["vector_rate"] = 1.0
+    if taught:  # The teacher's answers have no noise to guard against, or to wait out.
+        rule |= {"batch_size": max(rule["batch_size"], 64), "adversarial": 0.0, "epochs": 3}
+    pretrained = {"network": PRETRAINED["network"], "dropout": 0.1, "adversarial": 0.05}
+    if (settings := Settings.of(**pretrained | rule | chosen)).fits_pretrained:
+        return settings
     return Settings.of(**rule | chosen)
+
+
+def choose_encoder(name: str, texts: Sequence[str]) -> str | None:
+    """The source that `auto`, `none` or `hf:SOURCE` stands for."""
+    if name == "auto":
+        name = ENGLISH if Shape.of(texts).latin else "none"
+    if name != "none" and not name.startswith("hf:"):
+        raise InputError(f"Unknown encoder {name!r}. Choose auto, none, hf:REPO or hf:FOLDER.")
+    return None if name == "none" else name.removeprefix("hf:")
 
 
 def describe(shape: Shape, settings: Settings) -> str:
     return (
         f"For {shape.rows:,} texts of about {shape.length:.0f} tokens, mostly "
-        f"{'' if shape.latin else 'not '}in Latin script, auto takes {settings.network} with "
+        f"{'' if shape.latin else 'not '}in Latin script, auto takes "
+        f"{'the pretrained ' * settings.fits_pretrained}{settings.network} with "
         f"{settings.units} units, batches of {settings.batch_size}, {settings.optimizer} at "
         f"{settings.learning_rate:g}, and adversarial={settings.adversarial:g}."
     )

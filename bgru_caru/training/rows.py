@@ -1,5 +1,6 @@
 """The rows of one fit: which of them train and which are held out, and how much each counts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bgru_caru.data.examples import NO_GROUP, Examples, hash_texts
+from bgru_caru.data.examples import NO_GROUP, Examples, as_ticks, hash_texts
 from bgru_caru.data.families import find_families, fingerprints_of, units_of, with_families
 from bgru_caru.data.fingerprints import fingerprints
 from bgru_caru.data.folds import Fold, Splits, choose_splits
@@ -40,7 +41,7 @@ class Past:
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """A row's number is its place among the examples, or after them among the soft labels."""
+    """A row's number is its place among the examples, then the soft labels, then the `names`."""
 
     classes: list[Any]
     examples: Examples
@@ -90,6 +91,15 @@ class TrainingRows:
     def texts(self) -> list[Sequence[str]]:
         return [self.examples.texts, self.soft.texts if self.soft else []]
 
+    @property
+    def names(self) -> list[str]:
+        """The labels as texts: "card arrival" for "card_arrival" or "CardArrival"."""
+        return [re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", each).lower() for each in self.labels]
+
+    @property
+    def name_rows(self) -> np.ndarray:
+        return sum(map(len, self.texts)) + np.arange(len(self.classes))
+
     @cached_property
     def targets(self) -> np.ndarray:
         return self.examples.targets(self.labels)
@@ -124,7 +134,20 @@ class TrainingRows:
             return fold.train
         held = np.r_[fold.held_out, self.splits.final.held_out]
         families, count = self._joint_families, len(self.examples)
-        return np.r_[fold.train, count + np.flatnonzero(~np.isin(families[count:], families[held]))]
+        soft = np.flatnonzero(~np.isin(families[count:], families[held]))
+        if self.soft.by_fold is not None and fold is not self.splits.final:
+            is_own = np.array([fold is each for each in self.splits.folds])
+            soft = soft[is_own[soft % len(is_own)]]
+        return np.r_[fold.train, count + soft]
+
+    def targets_for(self, fold: Fold) -> np.ndarray:
+        """Of the examples and the soft rows, as the network of this fold learns them."""
+        if not self.soft:
+            return self.targets
+        soft = self.soft.probabilities
+        if self.soft.by_fold is not None and fold is not self.splits.final:
+            soft = self.soft.by_fold
+        return np.concatenate([as_ticks(self.targets, len(self.classes)), soft], dtype=np.float32)
 
     def counted(self, fold: Fold) -> np.ndarray:
         """The rows whose words count. A text's variants would pass a rare one off as common."""

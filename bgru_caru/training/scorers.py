@@ -10,7 +10,6 @@ import numpy as np
 import scipy.sparse
 import tensorflow as tf
 
-from bgru_caru.data.examples import as_ticks
 from bgru_caru.data.folds import Fold
 from bgru_caru.data.ragged import Ragged
 from bgru_caru.data.splits import sample_rows
@@ -62,6 +61,26 @@ class Svms:
         return self.ngrams.logits(corpus, rows, self.models)
 
 
+class Forward:
+    """Runs a model of `[ids, lengths]` on some rows. It is traced once."""
+
+    def __init__(self, packed: Any) -> None:
+        @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)] * 2, autograph=False)
+        def forward(ids: Tensor, lengths: Tensor) -> Tensor:
+            with gradients_owned_by(packed):
+                return packed([ids, lengths], training=False)
+
+        self._forward, self._width = forward, packed.output.shape[1]
+
+    def __call__(self, ids: TokenIds, rows: np.ndarray) -> np.ndarray:
+        parts = [np.zeros((0, self._width), np.float32)]
+        for own, _ in ids.tokens.chunks(rows, _TOKENS):
+            if len(own):
+                packed = ids.packed(own)
+                parts.append(self._forward(packed.values, packed.lengths.astype(np.int32)).numpy())
+        return np.concatenate(parts)
+
+
 class Networks:
     """Trains copies of a network, which have only the vectors that the corpus uses.
 
@@ -79,7 +98,7 @@ class Networks:
         run_dir: Path | None,
         strategy: Any,
     ) -> None:
-        self._network, self._settings, self._corpus = network, settings, corpus
+        self._network, self._settings = network, settings
         self._rows, self._progress = rows, progress
         self._used = np.union1d(spellings.values, range(len(RESERVED)))
         ids = np.searchsorted(self._used, spellings.values).astype(np.int32)
@@ -88,10 +107,7 @@ class Networks:
         start = network.get_weights()
         start[self._table] = start[self._table][self._used]
 
-        sizes, targets = (len(self._used), len(rows.classes)), rows.targets
-        if rows.soft:
-            ticks = as_ticks(targets, len(rows.classes))
-            targets = np.concatenate([ticks, rows.soft.probabilities], dtype=np.float32)
+        sizes, targets = (len(self._used), len(rows.classes)), rows.targets_for(rows.splits.final)
         weights = np.r_[rows.weights, np.ones(len(targets) - len(rows.weights))]
         build = functools.partial(build_network, settings, *sizes, soft=bool(rows.soft))
         examples = TrainingData(self._ids, targets, weights)
@@ -99,7 +115,7 @@ class Networks:
         trainer.network.set_weights(trainer.from_chief(start))
         self._start = [each.numpy() for each in trainer.variables]
         self._plain = build_network(replace(settings, precision="float32"), *sizes)
-        self._forward = _traced(self._plain.packed())
+        self._forward = Forward(self._plain.packed())
 
         folds = [rows.splits.final, *rows.splits.folds]
         data = [corpus.tokens.values, corpus.tokens.lengths, ids, spellings.lengths, targets]
@@ -108,12 +124,17 @@ class Networks:
         self.checkpoint = Checkpoint(path, trainer.from_chief)
 
     def train(
-        self, folds: Sequence[Fold], counts: Sequence[np.ndarray], like: History | None = None
+        self,
+        folds: Sequence[Fold],
+        counts: Sequence[np.ndarray],
+        outputs: Sequence[Linear],
+        like: History | None = None,
     ) -> Trained:
         """Logits are `[variants, rows, labels]`. A cross-fit's second is with rounded weights.
 
         Args:
             counts: For each fold, the `shared_counts` of the ids.
+            outputs: For each fold, the output layer to start from; or none, for the network's own.
         """
         rows, progress = self._rows, self._progress
         private = [(own[self._used] == 0) & (self._used >= len(RESERVED)) for own in counts]
@@ -124,19 +145,19 @@ class Networks:
             table, own, held = self._table, private[number], folds[number].held_out
             weights[table][own] = self._start[table][own]
             self._plain.set_weights(weights)
-            logits = [self._logits(held)]
+            logits = [self._forward(self._ids, held)]
             if len(folds) > 1:
                 assign(self._plain.weights, rounded(arrays_of(self._plain.weights)))
-                logits.append(self._logits(held))
+                logits.append(self._forward(self._ids, held))
             sums = tally(rows.task, logits[0], rows.targets[held], says[number])
             return Validated(weights, np.stack(logits), sums)
 
         if like:  # Its curves would be drawn over those of the folds.
             progress = replace(progress, log_dir=None)
-        parts = list(map(rows.learned, folds))
-        return run_epochs(
-            self._trainer, self._start, parts, validate, self.checkpoint, progress, like
-        )
+        trainer, parts = self._trainer, list(map(rows.learned, folds))
+        trainer.data = trainer.data._replace(targets=rows.targets_for(folds[0]))
+        starts = list(map(self._start_with, outputs)) or [self._start] * len(folds)
+        return run_epochs(trainer, starts, parts, validate, self.checkpoint, progress, like)
 
     def ship(self, weights: list[np.ndarray]) -> None:
         """Gives them to the network that has all the vectors."""
@@ -145,19 +166,8 @@ class Networks:
         table[self._used], weights[self._table] = weights[self._table], table
         network.set_weights(weights)
 
-    def _logits(self, rows: np.ndarray) -> np.ndarray:
-        parts = [np.zeros((0, len(self._rows.classes)), np.float32)]
-        for own, _ in self._corpus.tokens.chunks(rows, _TOKENS):
-            if len(own):
-                ids = self._ids.packed(own)
-                parts.append(self._forward(ids.values, ids.lengths.astype(np.int32)).numpy())
-        return np.concatenate(parts)
-
-
-def _traced(packed: Any) -> Any:
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)] * 2, autograph=False)
-    def forward(ids: Tensor, lengths: Tensor) -> Tensor:
-        with gradients_owned_by(packed):
-            return packed([ids, lengths], training=False)
-
-    return forward
+    def _start_with(self, output: Linear) -> list[np.ndarray]:
+        start, paths = list(self._start), [each.path for each in self._trainer.variables]
+        for name, value in zip(output._fields, self._trainer.from_chief(output), strict=True):
+            start[paths.index(f"logits/{name}")] = value
+        return start

@@ -12,6 +12,7 @@ from bgru_caru.data.ragged import Ragged
 from bgru_caru.errors import InputError
 from bgru_caru.pretrained import load_vectors
 from bgru_caru.pretrained.source import Vectors, canonical
+from bgru_caru.runtime.defaults import ENGLISH_VECTORS
 from bgru_caru.runtime.settings import Settings
 from bgru_caru.runtime.tokenizer import split_words
 from bgru_caru.runtime.vocabulary import ENDING, RESERVED
@@ -42,7 +43,7 @@ def starting_words(
     counts = Counter(dict(zip(map(corpus.words.__getitem__, tokens), texts, strict=True)))
     if not counts:
         raise InputError("Every training text is empty. Check that texts and labels are in order.")
-    if settings.vectors != "none":
+    if settings.vectors not in ("none", ENGLISH_VECTORS):
         name = re.sub("@[0-9a-f]{40}", "", settings.vectors)
         say(f"Getting the vectors {name}. The first time is the slowest.")
     vectors = load_vectors(settings, ShareableWords(corpus, rows), data_dir)

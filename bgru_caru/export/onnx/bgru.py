@@ -16,9 +16,20 @@ class AttentionHead:
         self._layers: dict[str, Any] = {layer.name: layer for layer in network.layers}
         self._units, text_unit = self._layers["bgru"].units, self._layers["bgru"].text_unit
         self._text_unit = converted(text_unit.call, text_unit, [self._units])
+        self.has_bag = "token_vectors" in self._layers
+        self._size = self._layers["embedding"].output_dim
+        self._folded = self._layers["logits"].units <= self._size
 
-    def __call__(self, h: Value, padding: Padding) -> tuple[Value, Value]:
-        """From `[batch, time, units]` to the logits, and α as `[batch, time]`."""
+    def for_bag(self, vectors: Value) -> Value:
+        """What the bag sums: each word's own logits, unless they are longer than its vector."""
+        return self._bag_logits(vectors) if self._folded else vectors
+
+    def __call__(self, h: Value, padding: Padding, bag: Value | None) -> tuple[Value, Value]:
+        """From `[batch, time, units]` to the logits, and α as `[batch, time]`.
+
+        Args:
+            bag: Each token's row of `for_bag`.
+        """
         graph, attention, dense = h.graph, self._layers["attention"], self._layers["logits"]
         [u] = self._text_unit(h.reshape(-1, self._units))  # (6)
         scores = (u @ weight(graph, attention.context)).op("Reshape", h.op("Shape", end=2))
@@ -32,7 +43,16 @@ class AttentionHead:
             if "pooling" in self._layers:
                 features = features.op("Concat", h.max(1), axis=2)
             features = padding.zero_if_empty(features.reshape(0, -1))
-        return features @ kernel + weight(graph, dense.bias), alpha
+        bias = weight(graph, dense.bias)
+        if bag is None:
+            return features @ kernel + bias, alpha
+        words = padding.zero_if_empty(alpha.reshape(0, 1, -1).batch_matmul(bag).reshape(0, -1))
+        logits = features @ kernel.slice(0, self._size, dense.kernel.shape[0]) + bias
+        return logits + (words if self._folded else self._bag_logits(words)), alpha
+
+    def _bag_logits(self, vectors: Value) -> Value:
+        kernel = weight(vectors.graph, self._layers["logits"].kernel)
+        return vectors @ kernel.slice(0, 0, self._size)
 
     def _pooled(self, alpha: Value, h: Value, padding: Padding, k1: int, k2: int) -> Value:
         columns = ceil_divide(self._units, k2)

@@ -40,12 +40,14 @@ class _Encoder:
             bgru, self.head = network.get_layer("bgru"), AttentionHead(network)
             self.first_cells = [bgru.forward_layer.cell, bgru.backward_layer.cell]
         self._directions = [ConvertedCell(cell, size) for cell in self.first_cells]
+        self._for_bag = self.head.for_bag if self.head and self.head.has_bag else None
         self._deeper = [ConvertedCell(cell, cell.units) for cell in cells[1:]]
 
     def projection(self) -> bytes:
         graph = Graph()
         vectors = graph.input("vectors", ["words", self._size])
-        projected = (own for cell in self._directions for own in cell.project(vectors))
+        projected = [own for cell in self._directions for own in cell.project(vectors)]
+        projected += [self._for_bag(vectors)] if self._for_bag else []
         return graph.serialized(**{f"table_{i}": (own, 2) for i, own in enumerate(projected)})
 
     def sequences(self) -> bytes:
@@ -53,10 +55,12 @@ class _Encoder:
         graph = Graph()
         padding, starts = Padding.from_inputs(graph)
         rows, states = graph.input("rows", ["tokens"], INTEGER), []
-        for tables, (cell, steps) in zip(self._tables(graph), self._ways(padding), strict=True):
+        gates, words = self._tables(graph)
+        for tables, (cell, steps) in zip(gates, self._ways(padding), strict=True):
             own = rows.op("Gather", (starts + steps).transpose(1, 0))
             states.append(cell.run_on_rows(tables, own))
-        return graph.serialized(outputs=(self._outputs(states, padding, False)[0], 2))
+        bag = words and words.op("Gather", rows.op("Gather", starts + padding.positions))
+        return graph.serialized(outputs=(self._outputs(states, padding, bag, False)[0], 2))
 
     def gradient(self) -> bytes:
         """Of `outputs` · `slopes`, with respect to a scale for each token's vector."""
@@ -66,12 +70,16 @@ class _Encoder:
             graph.input("vectors", ["tokens", self._size]),
             graph.input("scales", ["tokens", 1]),
         )
-        states = []
-        for cell, steps in self._ways(padding):
-            tokens = (starts + steps).transpose(1, 0)
-            scaled = vectors.op("Gather", tokens) * scales.op("Gather", tokens).spread(2)
-            states.append(cell.run(cell.project(scaled), True))
-        outputs, alpha = self._outputs(states, padding, True)
+
+        def scaled(tokens: Value) -> Value:
+            return vectors.op("Gather", tokens) * scales.op("Gather", tokens).spread(2)
+
+        states = [
+            cell.run(cell.project(scaled((starts + steps).transpose(1, 0))), True)
+            for cell, steps in self._ways(padding)
+        ]
+        bag = self._for_bag(scaled(starts + padding.positions)) if self._for_bag else None
+        outputs, alpha = self._outputs(states, padding, bag, True)
         [gradient] = gradients(graph, [(outputs, graph.input("slopes", ["batch", None]))], [scales])
         attention = {"attention": (alpha, 2)} if alpha else {}
         return graph.serialized(gradient=(gradient, 2), **attention)
@@ -81,17 +89,20 @@ class _Encoder:
         assert self.head is not None
         graph = Graph()
         rows = graph.input("rows", ["tokens"], INTEGER)
-        projected = [[table.op("Gather", rows) for table in own] for own in self._tables(graph)]
+        gates, words = self._tables(graph)
+        projected = [[table.op("Gather", rows) for table in own] for own in gates]
+        bag = words and words.op("Gather", rows.reshape(1, -1))
         h = both_ways(self.first_cells, projected)  # (5)
-        return graph.serialized(outputs=(self.head(h, Padding(rows.size(0), True))[0], 2))
+        return graph.serialized(outputs=(self.head(h, Padding(rows.size(0), True), bag)[0], 2))
 
-    def _tables(self, graph: Graph) -> list[list[Value]]:
-        """The outputs of `projection` as inputs: for each direction, one for each gate."""
+    def _tables(self, graph: Graph) -> tuple[list[list[Value]], Value | None]:
+        """The outputs of `projection` as inputs: each direction's gates', and any bag's."""
         names = (f"table_{i}" for i in itertools.count())
-        return [
+        gates = [
             [graph.input(next(names), ["words", cell.units]) for _ in range(cell.gates)]
             for cell in self._directions
         ]
+        return gates, graph.input(next(names), ["words", None]) if self._for_bag else None
 
     def _ways(self, padding: Padding) -> list[tuple[ConvertedCell, Value]]:
         """Each direction, and which token it reads at each step. That is each token's step too."""
@@ -99,14 +110,14 @@ class _Encoder:
         return list(zip(self._directions, orders, strict=False))
 
     def _outputs(
-        self, states: list[Value], padding: Padding, differentiable: bool
+        self, states: list[Value], padding: Padding, bag: Value | None, differentiable: bool
     ) -> tuple[Value, Value | None]:
         if self.head is not None:
             forward, backward = (
                 padding.from_steps(own, cell.units, steps)
                 for own, (cell, steps) in zip(states, self._ways(padding), strict=True)
             )
-            return self.head(forward + backward, padding)  # (5)
+            return self.head(forward + backward, padding, bag)  # (5)
         [x] = states
         for cell in self._deeper:
             x = cell.run(cell.project(x), differentiable)

@@ -1,1 +1,1 @@
-"""Learning from a transformer. `lesson` imports PyTorch only when a teacher is wanted."""
+"""Learning from a transformer. PyTorch is imported only for one that is fine-tuned."""

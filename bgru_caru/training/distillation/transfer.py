@@ -10,6 +10,7 @@ from random import Random
 
 import numpy as np
 
+from bgru_caru.data.examples import Examples
 from bgru_caru.data.families import related_to
 from bgru_caru.data.soft_labels import SoftLabels
 from bgru_caru.data.splits import Split
@@ -48,13 +49,7 @@ class Distillation:
         from bgru_caru.training.distillation.teacher import Teacher
 
         texts = augment(rows.train.texts, seed) if self.unlabelled is None else self.unlabelled
-        usable = take(texts, np.flatnonzero(~related_to(texts, rows.validation + rows.test)))
-        if len(usable) < len(texts):
-            say(f"Left out {len(texts) - len(usable):,} texts like test or validation rows.")
-        if not usable:
-            raise InputError(
-                "Every --unlabelled text is like a test or validation row. Give others."
-            )
+        usable = unrelated(texts, rows.validation + rows.test, "test or validation rows", say)
         teacher = Teacher(
             self.source, rows.train, labels, folder, say, self.epochs, seed, self.data_dir
         )
@@ -74,6 +69,18 @@ class Distillation:
         answers = calibration.answers(teacher.label(rows.test.texts), labels, task)
         scores = HeldOut(rows.test, answers).score(metric)
         return soft, Standing(scores, speed_of(teacher.logits, rows.test.texts))
+
+
+def unrelated(
+    texts: Sequence[str], rows: Examples, kind: str, say: Callable[[str], None]
+) -> Sequence[str]:
+    """The unlabelled texts that have no near-duplicate among the rows, which are of this kind."""
+    usable = take(texts, np.flatnonzero(~related_to(texts, rows)))
+    if len(usable) < len(texts):
+        say(f"Left out {len(texts) - len(usable):,} texts like {kind}.")
+    if not usable:
+        raise InputError(f"There are no unlabelled texts but those like {kind}. Give others.")
+    return usable
 
 
 def check_teacher(name: str, dataset: str) -> str:

@@ -8,24 +8,16 @@ import numpy as np
 
 from bgru_caru.errors import InputError
 from bgru_caru.files import AnyPath
-from bgru_caru.labelling.likeness import START_CHARACTERS, unit
 from bgru_caru.pretrained.hub_cache import hub_cache, repo_and_revision
+from bgru_caru.pretrained.source import unit
 from bgru_caru.runtime.sessions import Sessions, cores
-from bgru_caru.training.recipe import Shape
 
 # all-MiniLM-L6-v2, as ONNX.
 ENGLISH = "hf:Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
+# So much of a text says what it is about, and bounds the work for a long one.
+START_CHARACTERS = 1_000
 _FILES = ("tokenizer.json", "onnx/model.onnx")
 _MOST_TOKENS, _TOKENS_AT_ONCE = 256, 1_024
-
-
-def choose_encoder(name: str, texts: Sequence[str]) -> str | None:
-    """The source that `auto`, `none` or `hf:SOURCE` stands for."""
-    if name == "auto":
-        name = ENGLISH if Shape.of(texts).latin else "none"
-    if name != "none" and not name.startswith("hf:"):
-        raise InputError(f"Unknown encoder {name!r}. Choose auto, none, hf:REPO or hf:FOLDER.")
-    return None if name == "none" else name.removeprefix("hf:")
 
 
 class Encoder:

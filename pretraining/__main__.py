@@ -1,0 +1,32 @@
+"""Pretrains auto's network on the texts in $BGRU_CARU_DATA_DIR. It resumes where it stopped."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import app, flags
+
+from bgru_caru.cli.startup import start_tensorflow
+from bgru_caru.files import data_folder
+from bgru_caru.pretrained import english
+from pretraining.targets import make_targets
+
+WORK_DIR = flags.DEFINE_string("work_dir", "runs/pretraining", "Where each step's result is kept.")
+OUTPUT = flags.DEFINE_string("output", str(english.FILE), "Where the weights go.")
+EPOCHS = flags.DEFINE_integer("epochs", 13, "The passes over the texts.", lower_bound=1)
+
+
+def main(_: Sequence[str]) -> None:
+    work_dir = Path(WORK_DIR.value)
+    targets = make_targets(data_folder(None), work_dir)
+    start_tensorflow()
+    from pretraining.student import Student
+
+    student = Student(targets, EPOCHS.value)
+    weights = student.train(work_dir / "student.npz", functools.partial(print, flush=True))
+    english.write(targets.words.tolist(), weights, Path(OUTPUT.value))
+    print(f"Wrote {OUTPUT.value}.")
+
+
+if __name__ == "__main__":
+    app.run(main)
