@@ -20,12 +20,15 @@ from bgru_caru.runtime.tokenizer import split_words
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def tf_idf(rows: Split) -> np.ndarray:
+def ngram_features() -> Any:
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\S+", sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    return make_union(words, characters)
+
+
+def tf_idf(rows: Split) -> np.ndarray:
     texts = _spaced(rows)
-    features = make_union(words, characters).fit(texts[: -len(rows.test)]).transform(texts)
-    features = features.tocsr()
+    features = ngram_features().fit(texts[: -len(rows.test)]).transform(texts).tocsr()
     svm = _tuned(rows, features, lambda C: LinearSVC(C=C, tol=1e-2), [0.1, 0.3, 1])
     return svm.predict(features[-len(rows.test) :])
 
@@ -91,10 +94,13 @@ class _FastText:
         return self._names[[int(each[0].removeprefix("__label__")) for each in found]]
 
 
-def _spaced(rows: Split) -> np.ndarray:
-    """All texts in our tokens, without which these peers would read a Chinese text as one word."""
-    texts = [*rows.train.texts, *rows.validation.texts, *rows.test.texts]
+def spaced(texts: Sequence[str]) -> np.ndarray:
+    """In our tokens, without which these peers would read a Chinese text as one word."""
     return np.array([" ".join(words) for words in split_words(texts)], object)
+
+
+def _spaced(rows: Split) -> np.ndarray:
+    return spaced([*rows.train.texts, *rows.validation.texts, *rows.test.texts])
 
 
 def _tuned(rows: Split, features: Any, make: Callable[[Any], Any], values: list[Any]) -> Any:

@@ -33,6 +33,12 @@ def fasttext(rows: Split, work: Workload) -> Round:
 
 
 def model2vec(name: str | None, cache: str, rows: Split, work: Workload) -> Round:
+    embed = open_model2vec(name, cache)
+    return _classify(embed, embed(_training_texts(rows)), rows, work)
+
+
+def open_model2vec(name: str | None, cache: str | Path) -> Embed:
+    """With no name, one that is distilled from MiniLM."""
     from model2vec import StaticModel
 
     distilled = Path(cache, "model2vec")
@@ -42,13 +48,12 @@ def model2vec(name: str | None, cache: str, rows: Split, work: Workload) -> Roun
         with scratch_folder(distilled.parent) as draft:
             distill(MINILM).save_pretrained(draft)
             draft.rename(distilled)
-    embed = StaticModel.from_pretrained(name or distilled).encode
-    return _classify(embed, embed(_training_texts(rows)), rows, work)
+    return StaticModel.from_pretrained(name or distilled).encode
 
 
 def minilm(file: str, cache: str, rows: Split, work: Workload) -> Round:
     features = joblib.Memory(cache, verbose=0).cache(_minilm_features)(file, _training_texts(rows))
-    return _classify(_open_minilm(file), features, rows, work)
+    return _classify(open_minilm(file), features, rows, work)
 
 
 def _classify(embed: Embed, features: np.ndarray, rows: Split, work: Workload) -> Round:
@@ -57,10 +62,10 @@ def _classify(embed: Embed, features: np.ndarray, rows: Split, work: Workload) -
 
 
 def _minilm_features(file: str, texts: list[str]) -> np.ndarray:
-    return _open_minilm(file)(texts)
+    return open_minilm(file)(texts)
 
 
-def _open_minilm(file: str) -> Embed:
+def open_minilm(file: str) -> Embed:
     tokenizer = Tokenizer.from_file(hf_hub_download(MINILM_IN_ONNX, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MINILM_TOKENS)
