@@ -30,6 +30,7 @@ class Draw(NamedTuple):
 class Trained(NamedTuple):
     predict: Predict
     again: Predict | None = None  # gives the same answers from vectors that are remembered
+    likeliest: Predict | None = None  # if `predict` may decide on another label
     interval: list[float] | None = None  # what it reports of its own accuracy
 
 

@@ -17,6 +17,7 @@ from benchmarks.accuracy_sets import load_rows
 from benchmarks.few_row_peers import Draw, Trained
 from bgru_caru import TextClassifier
 from bgru_caru.cli.startup import start_tensorflow
+from bgru_caru.evaluation.scores import Scores
 from bgru_caru.files import data_folder, whole_file
 
 TITLES = {
@@ -35,13 +36,16 @@ def auto(draw: Draw, unlabelled: bool = False, named: bool = True) -> Trained:
     """Unless they are `named`, the labels are numbers, which tell it nothing."""
     start_tensorflow()
     names, numbers = np.unique(draw.rows.labels, return_inverse=True)
-    classifier = TextClassifier(verbose=False, metric="accuracy").fit(
+    classifier = TextClassifier(verbose=False).fit(
         draw.rows.texts,
         draw.rows.labels if named else numbers,
         unlabelled=draw.others if unlabelled else None,
     )
-    predict = classifier.predict if named else lambda texts: names[classifier.predict(texts)]
-    return Trained(predict, interval=classifier.manifest.own_scores.get("accuracy_interval"))
+    return Trained(
+        classifier.predict if named else lambda texts: names[classifier.predict(texts)],
+        likeliest=lambda texts: names[classifier.predict_proba(texts).argmax(axis=1)],
+        interval=classifier.manifest.own_scores.get("accuracy_interval"),
+    )
 
 
 CONTENDERS: dict[str, Callable[[Draw], Trained]] = {
@@ -58,6 +62,12 @@ SIZES = flags.DEFINE_list("sizes", "100,300,1000", "The labelled rows in a draw.
 SEEDS = flags.DEFINE_list("seeds", "0,1,2", "Each draws other rows.")
 NAMES = flags.DEFINE_list("contenders", list(CONTENDERS), "Who is run. All that is done is shown.")
 RESULTS = flags.DEFINE_string("results", "runs/few_rows", "Where the results are kept.")
+FIGURE = flags.DEFINE_enum(
+    "figure",
+    "accuracy",
+    ["accuracy", "macro_f1", "likeliest"],
+    "What is shown. likeliest is the accuracy of the likeliest label, whatever was decided.",
+)
 PICTURE = flags.DEFINE_string("picture", None, "Where to draw them, if anywhere.")
 
 # By contender, and then by set, size and seed.
@@ -79,10 +89,14 @@ def run_set(name: str, folder: Path) -> None:
         trained = CONTENDERS[contender](draw)
         fitted = time.process_time()
         trained.predict(texts[:TIMED])
-        result = {
+        speed = len(texts[:TIMED]) / (time.process_time() - fitted)
+        answers = (trained.again or trained.predict)(texts)
+        scores = Scores(test.labels, list(answers), sorted(pool.label_counts()))
+        likeliest = trained.likeliest(texts) if trained.likeliest else answers
+        result = scores.headline() | {
+            "likeliest": np.mean(likeliest == np.array(test.labels)),
             "seconds": fitted - started,
-            "texts_a_second": len(texts[:TIMED]) / (time.process_time() - fitted),
-            "accuracy": np.mean((trained.again or trained.predict)(texts) == np.array(test.labels)),
+            "texts_a_second": speed,
             "interval": trained.interval,
         }
         with whole_file(path) as draft:
@@ -100,22 +114,28 @@ def read_results(folder: Path) -> Results:
     return results
 
 
-def accuracy(results: Results, contender: str, draws: Sequence[tuple[str, int, int]]) -> float:
-    return 100 * float(np.mean([results[contender][draw]["accuracy"] for draw in draws]))
+def mean_of(results: Results, contender: str, draws: Sequence[tuple[str, int, int]]) -> float:
+    return 100 * float(np.mean([results[contender][draw][FIGURE.value] for draw in draws]))
 
 
 def show(results: Results) -> None:
     """A lead is over the better peer for each set and size, on the contender's own draws."""
     print(
-        "Accuracy, %, and its lead:", *SETS.value, "mean", "seconds", "texts/s", "draws", sep="\t"
+        f"{FIGURE.value}, %, and its lead:",
+        *SETS.value,
+        "mean",
+        "seconds",
+        "texts/s",
+        "draws",
+        sep="\t",
     )
     for contender, own in results.items():
         figures = []
         for name in SETS.value:
             sizes = sorted({size for each, size, _ in own if each == name})
             cells = [[draw for draw in own if draw[:2] == (name, size)] for size in sizes]
-            ours = [accuracy(results, contender, draws) for draws in cells]
-            best = [max(accuracy(results, peer, draws) for peer in TO_BEAT) for draws in cells]
+            ours = [mean_of(results, contender, draws) for draws in cells]
+            best = [max(mean_of(results, peer, draws) for peer in TO_BEAT) for draws in cells]
             figures.append(
                 (np.mean(ours), np.mean(ours) - np.mean(best)) if cells else (np.nan,) * 2
             )
@@ -139,7 +159,7 @@ def draw_curves(results: Results, path: Path) -> None:
         sizes = sorted({size for each, size, _ in common if each == name})
         cells = [[draw for draw in common if draw[:2] == (name, size)] for size in sizes]
         for contender, colour in zip(shown, colours, strict=False):
-            means = [accuracy(results, contender, draws) for draws in cells]
+            means = [mean_of(results, contender, draws) for draws in cells]
             width = 2.2 if contender.startswith("auto") else 1
             label = contender.replace("-unlabelled", " with --unlabelled")
             axes.plot(sizes, means, ".-", color=colour, linewidth=width, label=label)

@@ -15,6 +15,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import onnx
+import tokenizers
 
 from bgru_caru.cli import main
 from bgru_caru.data.examples import Examples
@@ -118,6 +120,30 @@ def write_csv(path, rows, **options):
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, **options).writerows(rows)
     return Path(path)
+
+
+def write_encoder(folder, words, table):
+    """A sentence encoder whose token states are these words' rows. Returns its name."""
+    ids = {word: i for i, word in enumerate([*words, "?"])}
+    splitter = tokenizers.Tokenizer(tokenizers.models.WordLevel(ids, "?"))
+    splitter.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    inputs = [
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None, None])
+        for name in ("input_ids", "attention_mask")
+    ]
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("Gather", ["table", "input_ids"], ["states"])],
+        "encoder",
+        inputs,
+        [onnx.helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, None)],
+        [onnx.numpy_helper.from_array(np.pad(table, [(0, 1), (0, 0)]).astype("f"), "table")],
+    )
+    (folder / "onnx").mkdir(parents=True)
+    splitter.save(str(folder / "tokenizer.json"))
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    onnx.save(model, folder / "onnx" / "model.onnx")
+    return f"hf:{folder}"
 
 
 def read_csv(path):

@@ -20,6 +20,8 @@ from tests.random_models import NOVELTY, any_texts, random_model
 SMALL = {"features": 9}
 NETWORKS = {
     "auto": ("auto", {}),
+    "a bag of logits": ("auto", {"network": "bgru_att_bag"}),
+    "a bag of vectors": ("auto", {"network": "bgru_att_bag", "embedding_size": 2}),
     "auto on caru": ("auto", SMALL | {"network": "caru", "multi_label": True}),
     "attention pooling": ("bgru_att_pool", {"pool_size": (3, 2)}),
     "two ways of caru": ("bgru_att", {"bgru_cell": "caru"}),

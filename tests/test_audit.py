@@ -5,11 +5,9 @@ import json
 import re
 
 import numpy as np
-import onnx
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-import tokenizers
 
 from bgru_caru import InputError
 from bgru_caru.data.examples import Examples
@@ -21,7 +19,7 @@ from bgru_caru.labelling.likeness import centred
 from bgru_caru.labelling.neighbours import Neighbours
 from bgru_caru.reports.charts import precision_by_share
 from bgru_caru.reports.run_report import RunFacts, run_report
-from tests.helpers import command, made_up_messages, read_csv, write_csv
+from tests.helpers import command, made_up_messages, read_csv, write_csv, write_encoder
 
 TOPICS = {"billing": "invoice refund", "login": "password locked", "parcel": "courier delayed"}
 WRONG = [7, 50, 101]
@@ -157,28 +155,8 @@ def test_an_encoder_finds_what_the_words_alone_cant(here):
     """Each text is a word that no other has, and the encoder knows its topic."""
     random = np.random.default_rng(0)
     words = ["".join(random.choice(list("abcdefghijklmnopqrstuvwxyz"), 9)) for _ in range(150)]
-    splitter = tokenizers.Tokenizer(
-        tokenizers.models.WordLevel({word: i for i, word in enumerate(["?", *words])}, "?")
-    )
-    table = np.eye(3)[np.arange(-1, 150) % 3] + random.normal(0, 0.1, (151, 3))
-    inputs = [
-        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None, None])
-        for name in ("input_ids", "attention_mask")
-    ]
-    graph = onnx.helper.make_graph(
-        [onnx.helper.make_node("Gather", ["table", "input_ids"], ["states"])],
-        "encoder",
-        inputs,
-        [onnx.helper.make_tensor_value_info("states", onnx.TensorProto.FLOAT, None)],
-        [onnx.numpy_helper.from_array(table.astype("f"), "table")],
-    )
-    (here / "own" / "onnx").mkdir(parents=True)
-    splitter.save("own/tokenizer.json")
-    opsets = [onnx.helper.make_opsetid("", 17)]
-    onnx.save(
-        onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9), "own/onnx/model.onnx"
-    )
-    for encoder, finds in [("hf:own", True), ("none", False)]:
+    table = np.eye(3)[np.arange(150) % 3] + random.normal(0, 0.1, (150, 3))
+    for encoder, finds in [(write_encoder(here / "own", words, table), True), ("none", False)]:
         top = audit(words, tickets()[1], encoder=encoder).rows[:3]
         assert ({each.row for each in top} == set(WRONG)) == finds
 

@@ -51,7 +51,9 @@ def test_both_paths_are_in_the_answers_the_explanations_and_the_keras_model(tmp_
         for cue in ("yum", "ugh")
         for i in range(80)
     ]
-    classifier = TextClassifier(**TINY).fit(texts, ["good"] * 80 + ["bad"] * 80)
+    classifier = TextClassifier(**TINY, network="bgru_att_bag").fit(
+        texts, ["good"] * 80 + ["bad"] * 80
+    )
     new = ["so yummy", "ughhh so"]
     assert load(classifier.export(tmp_path)).predict(new).tolist() == ["good", "bad"]
     assert [each.strongest(1)[0].text for each in classifier.explain(new)] == ["yummy", "ughhh"]

@@ -65,7 +65,7 @@ def test_the_commands_run(own_run, here, monkeypatch, holdout):
     for words in map(list, dict.fromkeys(map(tuple, ours))):
         with monkeypatch.context() as patch:
             # A teacher and several devices have tests of their own. Here they go as far as a plan.
-            if re.search("--teacher|--distribute", " ".join(words)):
+            if re.search("--teacher|--unlabelled|--distribute", " ".join(words)):
                 patch.setattr("bgru_caru.experiment.run.train_and_export", lambda *_, **__: None)
                 patch.setattr("bgru_caru.cli.train.start_tensorflow", lambda _: ("CPU", None))
             if words[0] == "train":
@@ -79,7 +79,7 @@ def test_the_commands_run(own_run, here, monkeypatch, holdout):
 def test_the_benchmarks_take_the_flags_that_they_are_given():
     used = {}
     for words in shell_commands():
-        if words[:2] == ["./run", "-m"] and words[2].startswith("benchmarks."):
+        if words[:2] == ["./run", "-m"] and words[2].startswith(("benchmarks.", "pretraining")):
             used.setdefault(words[2], []).extend(word for word in words if word.startswith("--"))
     assert used
     for module, flags in used.items():

@@ -97,11 +97,13 @@ def test_no_training_text_is_in_any_exported_byte(here, unverified):
 
 def test_the_default_vectors_have_their_source_and_licence():
     assert [
-        (each["url"].partition("/tree/")[0], each["licence"])
+        (each.get("url", each["source"]).partition("/tree/")[0], each["licence"])
         for each in credit_vectors(Settings.of().vectors)
     ] == [
+        ("english", "MIT"),
         ("https://huggingface.co/distilbert/distilgpt2", "Apache-2.0"),
         ("https://huggingface.co/sentence-transformers/all-MiniLM-L6-v2", "Apache-2.0"),
+        ("https://huggingface.co/intfloat/e5-small-v2", "MIT"),
     ]
 
 

@@ -35,6 +35,8 @@ def bgru_logits(model, ids):
         features = np.r_[oracles.attention(attention, u) @ h, h.max(axis=0) if len(h) else h.sum(0)]
     else:
         features = oracles.attention_pooling(attention, h, u, time=5).ravel()
+    if any(layer.name == "token_vectors" for layer in model.layers):
+        features = np.r_[oracles.attention(attention, u) @ words, features]
     kernel, bias = model.get_layer("logits").get_weights()
     return features @ kernel + bias
 
@@ -48,9 +50,12 @@ def test_auto_with_a_papers_network_answers_as_that_model_does(name):
     np.testing.assert_allclose(auto(ids), own(ids), atol=1e-6)
 
 
-@pytest.mark.parametrize(("name", "piece"), [("bgru_att_pool", 5), ("bgru_att", 99), ("auto", 99)])
-def test_the_bgru_models_follow_the_equations_and_average_pieces_by_length(name, piece):
-    model = randomize(tiny(name))
+@pytest.mark.parametrize(
+    ("name", "network"),
+    [("bgru_att_pool", None), ("bgru_att", None), ("auto", None), ("auto", "bgru_att_bag")],
+)
+def test_the_bgru_models_follow_the_equations_and_average_pieces_by_length(name, network):
+    model, piece = randomize(tiny(name, network=network)), 5 if name == "bgru_att_pool" else 99
     ids, _ = batch()
     for row, actual in zip(ids, model(ids), strict=True):
         pieces = np.split(row[row > 0], range(piece, np.count_nonzero(row), piece))

@@ -211,10 +211,11 @@ def test_only_a_licence_that_we_have_read_is_named(name, licences):
     assert [each["licence"] for each in credit_vectors(name)] == licences
 
 
-def test_the_default_vectors_are_accurate_and_know_words_that_no_training_text_has():
+@pytest.mark.parametrize("model", ["auto", "bgru_att"])
+def test_the_default_vectors_are_accurate_and_know_words_that_no_training_text_has(model):
     """A linear model learns from 200 reviews. On random vectors it gets 60% of the others right."""
     try:
-        vectors = load_vectors(Settings.of(), (), None)
+        vectors = load_vectors(Settings.of(model), (), None)
     except InputError as error:
         if not isinstance(error.__cause__, huggingface_hub.errors.LocalEntryNotFoundError):
             raise

@@ -70,14 +70,15 @@ class Forward:
             with gradients_owned_by(packed):
                 return packed([ids, lengths], training=False)
 
-        self._forward, self._width = forward, packed.output.shape[1]
+        self._forward, self._width = forward.get_concrete_function(), packed.output.shape[1]
 
     def __call__(self, ids: TokenIds, rows: np.ndarray) -> np.ndarray:
         parts = [np.zeros((0, self._width), np.float32)]
         for own, _ in ids.tokens.chunks(rows, _TOKENS):
             if len(own):
                 packed = ids.packed(own)
-                parts.append(self._forward(packed.values, packed.lengths.astype(np.int32)).numpy())
+                inputs = (tf.constant(each, tf.int32) for each in (packed.values, packed.lengths))
+                parts.append(self._forward(*inputs).numpy())
         return np.concatenate(parts)
 
 

@@ -33,8 +33,7 @@ def teach(
             "Unlabelled texts need a sentence encoder, and the default reads only Latin script. "
             "Name one with --encoder=hf:REPO, fine-tune a --teacher, or leave the texts out."
         )
-    encoder, most = Encoder(source, data_dir), _MOST_PROBABILITIES // len(rows.classes)
-    if len(texts) > (most := min(most, MOST_TEXTS)):
+    if len(texts) > (most := min(_MOST_PROBABILITIES // len(rows.classes), MOST_TEXTS)):
         say(f"Of the {len(texts):,} unlabelled texts, a sample of {most:,} is enough.")
         texts = take(texts, np.sort(np.random.default_rng(0).choice(len(texts), most, False)))
     texts = unrelated(texts, rows.examples, "labelled rows", say)
@@ -45,7 +44,7 @@ def teach(
     needed = np.unique(np.concatenate(samples))
     parts = [rows.names, take(rows.examples.texts, needed), texts]
     read = [text[:START_CHARACTERS] for part in parts for text in part]
-    vectors = encoder.vectors(read)
+    vectors = Encoder(source, data_dir).vectors(read)
     if Shape.of(read).english:
         vectors = np.hstack([vectors, _OWN_WEIGHT * sentence_vectors(read)])
     names, labelled, unlabelled = np.split(vectors, np.cumsum(list(map(len, parts[:2]))))
