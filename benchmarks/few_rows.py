@@ -3,7 +3,7 @@
 import itertools
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,14 @@ TITLES = {
     "amazon": "Amazon",
 }
 MOST_TESTED, MOST_UNLABELLED, TIMED = 3_000, 20_000, 512
+COLOURS = {
+    "TF-IDF": "tab:gray",
+    "model2vec": "tab:green",
+    "MiniLM": "tab:blue",
+    "SetFit": "tab:purple",
+    "auto": "tab:orange",
+    "auto-unlabelled": "tab:red",
+}
 TO_BEAT = ("TF-IDF", "MiniLM")
 
 
@@ -70,8 +78,8 @@ FIGURE = flags.DEFINE_enum(
 )
 PICTURE = flags.DEFINE_string("picture", None, "Where to draw them, if anywhere.")
 
-# By contender, and then by set, size and seed.
-Results = dict[str, dict[tuple[str, int, int], dict[str, Any]]]
+Key = tuple[str, int, int]  # a draw's set, size and seed
+Results = dict[str, dict[Key, dict[str, Any]]]  # by contender
 
 
 def run_set(name: str, folder: Path) -> None:
@@ -114,7 +122,12 @@ def read_results(folder: Path) -> Results:
     return results
 
 
-def mean_of(results: Results, contender: str, draws: Sequence[tuple[str, int, int]]) -> float:
+def by_size(draws: Collection[Key], name: str) -> dict[int, list[Key]]:
+    sizes = sorted({size for each, size, _ in draws if each == name})
+    return {size: [draw for draw in draws if draw[:2] == (name, size)] for size in sizes}
+
+
+def mean_of(results: Results, contender: str, draws: Sequence[Key]) -> float:
     return 100 * float(np.mean([results[contender][draw][FIGURE.value] for draw in draws]))
 
 
@@ -132,8 +145,7 @@ def show(results: Results) -> None:
     for contender, own in results.items():
         figures = []
         for name in SETS.value:
-            sizes = sorted({size for each, size, _ in own if each == name})
-            cells = [[draw for draw in own if draw[:2] == (name, size)] for size in sizes]
+            cells = by_size(own, name).values()
             ours = [mean_of(results, contender, draws) for draws in cells]
             best = [max(mean_of(results, peer, draws) for peer in TO_BEAT) for draws in cells]
             figures.append(
@@ -150,26 +162,22 @@ def show(results: Results) -> None:
 
 
 def draw_curves(results: Results, path: Path) -> None:
-    """The means over the seeds that every contender has."""
-    shown = [name for name in results if name != "auto-unnamed"]
-    common = set.intersection(*(set(results[name]) for name in shown))
     figure = Figure((9, 5), layout="constrained")
-    colours = ["tab:gray", "tab:green", "tab:blue", "tab:purple", "tab:orange", "tab:red"]
     for axes, name in zip(figure.subplots(2, 3, sharex=True).flat, TITLES, strict=True):
-        sizes = sorted({size for each, size, _ in common if each == name})
-        cells = [[draw for draw in common if draw[:2] == (name, size)] for size in sizes]
-        for contender, colour in zip(shown, colours, strict=False):
-            means = [mean_of(results, contender, draws) for draws in cells]
+        for contender, colour in COLOURS.items():
+            cells = by_size(results[contender], name)
+            means = [mean_of(results, contender, draws) for draws in cells.values()]
             width = 2.2 if contender.startswith("auto") else 1
             label = contender.replace("-unlabelled", " with --unlabelled")
-            axes.plot(sizes, means, ".-", color=colour, linewidth=width, label=label)
+            axes.plot(list(cells), means, ".-", color=colour, linewidth=width, label=label)
+        sizes = list(by_size(results["auto"], name))
         axes.set(xscale="log", title=TITLES[name])
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid(alpha=0.25)
     figure.supxlabel("Labelled rows")
     figure.supylabel("Accuracy, %")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(shown))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(COLOURS))
     figure.savefig(path, dpi=100, metadata={"Software": None})
 
 

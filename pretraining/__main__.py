@@ -13,18 +13,18 @@ from pretraining.targets import make_targets
 
 WORK_DIR = flags.DEFINE_string("work_dir", "runs/pretraining", "Where each step's result is kept.")
 OUTPUT = flags.DEFINE_string("output", str(english.FILE), "Where the weights go.")
-EPOCHS = flags.DEFINE_integer("epochs", 13, "The passes over the texts.", lower_bound=1)
 
 
 def main(_: Sequence[str]) -> None:
     work_dir = Path(WORK_DIR.value)
     targets = make_targets(data_folder(None), work_dir)
     start_tensorflow()
-    from pretraining.student import Student
+    from pretraining.student import STAGES, Student
 
-    student = Student(targets, EPOCHS.value)
-    weights = student.train(work_dir / "student.npz", functools.partial(print, flush=True))
-    english.write(targets.words.tolist(), weights, Path(OUTPUT.value))
+    student = Student(targets)
+    for name, stage in STAGES.items():
+        student.train(stage, work_dir / f"{name}.npz", functools.partial(print, flush=True))
+    english.write(targets.words.tolist(), student.weights(), Path(OUTPUT.value))
     print(f"Wrote {OUTPUT.value}.")
 
 

@@ -34,6 +34,13 @@ def variants(
     return Ragged(ids, texts.lengths)
 
 
+def repeats(words: int, count: int, length: int, random: np.random.Generator) -> Ragged:
+    """Texts that repeat one token, or two or three. Common ones are likelier."""
+    ids = (words - len(RESERVED)) ** random.uniform(0.1, 1, (count, 3)) - 1 + len(RESERVED)
+    places = np.arange(length) % random.choice([1, 1, 2, 3], (count, 1))
+    return Ragged(np.take_along_axis(ids.astype(int), places, 1).ravel(), np.full(count, length))
+
+
 def _spliced(texts: Ragged, random: np.random.Generator) -> Ragged:
     others = texts.take(random.permutation(len(texts)))
     spliced = random.random(len(texts)) < _SPLICED

@@ -13,7 +13,7 @@ from bgru_caru.pretrained import english
 from bgru_caru.runtime.vocabulary import RESERVED
 from bgru_caru.training.pretrained_start import sentence_vectors
 from bgru_caru.training.recipe import Shape, choose
-from pretraining.student import Student
+from pretraining.student import Stage, Student
 from pretraining.targets import Targets
 from pretraining.texts import Text, without
 from pretraining.variants import variants
@@ -86,6 +86,13 @@ def test_its_vectors_keep_the_small_words_apart():
     assert np.corrcoef(differences).min() > 0.5
 
 
+def test_its_states_come_to_rest_on_a_repeated_token():
+    """If they were chaotic, rounding would decide such a text's answer, and training overflow."""
+    words = ["!", "ha", "1", *english.read_words()[len(RESERVED) : 300]]
+    vectors = sentence_vectors([f"{word} " * count for word in words for count in (150, 156)])
+    assert np.linalg.norm(vectors[::2] - vectors[1::2], axis=1).max() < 0.05
+
+
 @pytest.mark.parametrize(
     ("text", "chosen", "network"),
     [
@@ -148,17 +155,19 @@ def test_pretraining_learns_its_targets_resumes_and_writes_what_the_package_read
     rows = texts.values, lengths, np.sign(sums[:, 0]), np.array([700, 500])
     targets = Targets(np.array(words), table, *rows, vectors[:700], states, vectors[:500])
 
-    student, said = Student(targets, epochs=3), []
-    weights = student.train(tmp_path / "student.npz", said.append)
+    student, said = Student(targets), []
+    stage = Stage(epochs=3, rate=4e-3, settles=True)
+    student.train(stage, tmp_path / "student.npz", said.append)
+    weights = student.weights()
     missed = [float(line.partition("minilm ")[2].split()[0]) for line in said]
     assert missed[2] < 0.6 * missed[0]
     student.network.set_weights([0 * each for each in student.network.get_weights()])
-    resumed = student.train(tmp_path / "student.npz", said.append)
+    student.train(stage, tmp_path / "student.npz", said.append)
     assert len(said) == 3
 
     shipped = set(np.load(english.FILE))
     monkeypatch.setattr(english, "FILE", Path(tmp_path, "english.npz"))
-    english.write(words, resumed, english.FILE)
+    english.write(words, student.weights(), english.FILE)
     assert (english.read_words(), set(np.load(english.FILE))) == (words, shipped)
     for name, own in english.read_weights(list(weights)).items():
         np.testing.assert_allclose(own, weights[name], atol=np.abs(own).max() / 13)
