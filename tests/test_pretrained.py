@@ -111,6 +111,15 @@ def test_only_a_network_that_the_weights_fit_is_fine_tuned(text, chosen, network
     assert chosen.items() <= vars(settings).items()
 
 
+def test_many_rows_start_from_its_vectors_alone_unless_an_encoder_labelled_them():
+    plain, taught = (choose(Shape.of(["a b"] * 30_000), {}, taught=own) for own in (False, True))
+    assert (plain.vectors, plain.fits_pretrained, taught.fits_pretrained) == (
+        "english",
+        False,
+        True,
+    )
+
+
 def test_its_table_serves_other_networks_at_any_size():
     vectors, words = english.EnglishVectors(40), english.read_words()
     assert {"n't", "'s", "00000"} <= vectors.public_words

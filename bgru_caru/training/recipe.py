@@ -13,6 +13,8 @@ from bgru_caru.runtime.settings import Settings, given
 from bgru_caru.runtime.tokenizer import split_words
 
 _SAMPLE, _COMMON_WORDS = 2_000, 12_000
+# From so many rows, a new network on the pretrained vectors, held back harder, does better.
+_MANY_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def choose(
         rule["vector_rate"] = 1.0
     if taught:  # The teacher's answers have no noise to guard against, or to wait out.
         rule |= {"batch_size": max(rule["batch_size"], 64), "adversarial": 0.0, "epochs": 3}
+    elif shape.rows >= _MANY_ROWS:
+        return Settings.of(**rule | chosen)
     pretrained = {"network": PRETRAINED["network"], "dropout": 0.1, "adversarial": 0.05}
     if (settings := Settings.of(**pretrained | rule | chosen)).fits_pretrained:
         return settings
