@@ -143,7 +143,7 @@ def show(results: Results) -> None:
         sep="\t",
     )
     for contender, own in results.items():
-        figures = []
+        figures: list[Any] = []
         for name in SETS.value:
             cells = by_size(own, name).values()
             ours = [mean_of(results, contender, draws) for draws in cells]

@@ -39,8 +39,8 @@ _HELD_OUT = 4_096
 # Of the texts that have only an opinion, an epoch takes this share.
 _OPINIONS_ALONE = 0.25
 _SIZE = 0.5  # the root mean square of a target's values
-# In settling, every few batches have some runs: one to three tokens, repeated. A state in the middle
-# of one should be that of six tokens before.
+# In settling, every few batches have some runs: one to three tokens, repeated. A state in the
+# middle of one should be that of six tokens before.
 _RUNS_EVERY, _RUNS, _RUN_LENGTH, _PERIOD, _STEADY = 4, 32, 42, 6, range(21, 27)
 _RUNS_WEIGHT, _DECAY = 0.5, 0.3
 
@@ -191,7 +191,7 @@ class Student:
     def _missed(
         self, ids: Tensor, lengths: Tensor, vectors: Tensor, known: Tensor, states: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """For each part, the states and the runs: the texts' summed errors, and how many have it."""
+        """For each part, the states and the runs: the summed errors, and the texts in them."""
         own_vectors, own_states, h = self._model([ids, lengths], training=True)
         squares = tf.split(tf.square(own_vectors - vectors), [s for s, _ in PARTS.values()], axis=1)
         by_token = tf.square(own_states - tf.cast(states, tf.float32) * (STATE_STEP * _SIZE))

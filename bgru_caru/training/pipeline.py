@@ -172,10 +172,8 @@ class Pipeline:
     def _tokenise(self) -> tuple[Corpus, TextRules, Witnesses]:
         """Which numbers are codes is known only once they have been counted."""
         rows, counted = self.rows, self.rows.counted(self.rows.splits.final)
-        parts, sentences = (
-            [*rows.texts, rows.names * self._is_pretrained],
-            self.settings.reads_sentences,
-        )
+        parts = [*rows.texts, rows.names if self._is_pretrained else []]
+        sentences = self.settings.reads_sentences
         with self.progress.bar("Tokenising", sum(map(len, parts))) as advance:
             corpus = Corpus(itertools.chain(*parts), current_rules(codes=None), sentences, advance)
         codes = set(self.earlier.rules.codes if self.earlier else ())

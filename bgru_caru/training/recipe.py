@@ -58,13 +58,13 @@ def choose(
         rule["vectors"] = MULTILINGUAL_VECTORS
     if chosen.get("vectors") == "none":  # Random vectors have nothing to keep.
         rule["vector_rate"] = 1.0
-    if taught:  # The teacher's answers have no noise to guard against, or to wait out.
-        rule |= {"batch_size": max(rule["batch_size"], 64), "adversarial": 0.0, "epochs": 3}
-    elif shape.rows >= _MANY_ROWS:
-        return Settings.of(**rule | chosen)
-    pretrained = {"network": PRETRAINED["network"], "dropout": 0.1, "adversarial": 0.05}
-    if (settings := Settings.of(**pretrained | rule | chosen)).fits_pretrained:
-        return settings
+    # The probe that it starts from bears little noise, and a teacher's answers need none.
+    gentle = {"network": PRETRAINED["network"], "dropout": 0.1, "adversarial": 0.05} | rule
+    if taught:
+        gentle |= {"batch_size": max(rule["batch_size"], 64), "adversarial": 0.0, "epochs": 3}
+    pretrained = Settings.of(**gentle | chosen)
+    if pretrained.fits_pretrained and (taught or shape.rows < _MANY_ROWS):
+        return pretrained
     return Settings.of(**rule | chosen)
 
 
