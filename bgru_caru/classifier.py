@@ -403,7 +403,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             rows = dataclasses.replace(rows, soft=soft)
         if rows.soft:
             progress.say(f"{len(rows.soft):,} more texts have soft labels.")
-        settings = self._settings_for(rows, unlabelled is not None, progress.say)
+        settings = self._settings_for(
+            rows, unlabelled is not None and bool(rows.soft), progress.say
+        )
         objective = rows.objective(settings.metric, self.class_weight)
         fitted = Pipeline(
             rows,

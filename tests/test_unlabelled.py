@@ -77,6 +77,12 @@ def test_it_teaches_several_labels_to_a_row_and_takes_a_sample_of_many_texts(
     assert good[liked].mean() > good[~liked].mean() + 0.1
 
 
+def test_with_enough_labelled_rows_it_says_that_it_has_nothing_to_teach(monkeypatch, capsys):
+    monkeypatch.setattr(frozen, "ENOUGH_ROWS", 50)
+    assert taught(LABELS, "hf:never/opened")[1] is None
+    assert "From 60 labelled rows" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("texts", "more", "message"),
     [

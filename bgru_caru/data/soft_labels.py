@@ -34,6 +34,7 @@ class SoftLabels:
     # For a cross-fit, if the teacher learned from its rows: the texts are dealt out to the folds in
     # turn, and each has here the answer of a teacher that saw only its fold's training rows.
     by_fold: np.ndarray | None = None
+    teacher: str | None = None  # its public name, if it is known
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -22,14 +22,12 @@ from bgru_caru.experiment.plan import Plan
 from bgru_caru.experiment.scoring import Result, Scored, run_trial
 from bgru_caru.files import whole_file
 from bgru_caru.labelling.suspects import Auditor
-from bgru_caru.pretrained import public_name
 from bgru_caru.reports.explaining import explain_texts
 from bgru_caru.reports.explanation import Explanation
 from bgru_caru.reports.findings import Audit
 from bgru_caru.reports.run_report import RunFacts, run_report
 from bgru_caru.reports.verdicts import relatives_line
 from bgru_caru.runtime.manifest import Origin
-from bgru_caru.training.recipe import choose_encoder
 
 MISTAKES_SHOWN = 20
 
@@ -67,7 +65,7 @@ def train_and_export(
 
     scored = [result.scored for result in results if result.scored]
     total = functools.reduce(operator.add, scored) if scored else None
-    _describe(first, plan, results[0].scored)
+    _describe(first, plan, results[0])
     sizes = [f"Fold {i}: " * several + result.sizes for i, result in enumerate(results, start=1)]
     if total and total.unrelated is not None:
         sizes.append(relatives_line(total.without_relatives, len(total.rows)))
@@ -99,16 +97,13 @@ def train_and_export(
     return Outcome(version, None, sizes, total, report)
 
 
-def _describe(classifier: TextClassifier, plan: Plan, scored: Scored | None) -> None:
+def _describe(classifier: TextClassifier, plan: Plan, result: Result) -> None:
     """Notes what the model was trained on: in its export what is safe, and the rest beside it."""
     schema, scores, test = plan.data.schema, dict(classifier.manifest.scores), plan.trials[0].test
-    if scored and test:
+    if result.scored and test:
         # A stray label in the test rows may be anything, a text included.
-        own = scored.scores
+        own = result.scored.scores
         scores["test"] = own.headline() if own.unseen else own.to_json()
-    teacher = plan.distillation and plan.distillation.source
-    if plan.unlabelled is not None:
-        teacher = choose_encoder(plan.encoder, plan.trials[0].train.texts)
     origin = Origin(
         name=plan.source.public_name,
         from_files=bool(plan.source.path or plan.source.test_file),
@@ -116,7 +111,7 @@ def _describe(classifier: TextClassifier, plan: Plan, scored: Scored | None) -> 
         label_separator=schema.label_separator,
         folds=plan.folds,
         max_examples=plan.max_examples,
-        teacher=public_name(f"hf:{teacher}") if teacher else None,
+        teacher=result.teacher,
     )
     classifier.predictor.model.note(
         scores=scores, text_columns=list(schema.text_columns), data=origin

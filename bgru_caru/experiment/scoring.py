@@ -75,6 +75,7 @@ class Result:
     history: History
     scored: Scored | None
     checkpoints: list[Path | None]
+    teacher: str | None
 
 
 def run_trial(
@@ -128,7 +129,8 @@ def run_trial(
             speed = speed_of(each.predict_proba, test.texts)
             standings[name] = Standing(score(each.predictor, test), speed)
         scored = dataclasses.replace(scored, standings=standings)
-    return classifier, Result(trial.describe(fitted.splits), fitted.history, scored, checkpoints)
+    sizes = trial.describe(fitted.splits)
+    return classifier, Result(sizes, fitted.history, scored, checkpoints, fitted.teacher)
 
 
 def _score(

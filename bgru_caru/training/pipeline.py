@@ -78,6 +78,7 @@ class Fitted:
     held_out: HeldOut | None
     baseline: Baseline | None
     checkpoint: Path | None  # It is the caller who knows when it is no longer needed.
+    teacher: str | None
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,8 @@ class Pipeline:
             [answers] = self._out_of_fold(parts, [parts], baseline=True) if folds else [None]
             own_head = self._head(chosen_on, final, baseline=True)
             baseline = Baseline(svms, self._prior(final), own_head, rows.labels, rules, answers)
-        return Fitted(model, rows.splits, history, held_out, baseline, networks.checkpoint.path)
+        checkpoint, teacher = networks.checkpoint.path, rows.soft.teacher if rows.soft else None
+        return Fitted(model, rows.splits, history, held_out, baseline, checkpoint, teacher)
 
     @property
     def _is_pretrained(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from bgru_caru.data.soft_labels import SoftLabels
 from bgru_caru.data.store import take
 from bgru_caru.errors import InputError
+from bgru_caru.pretrained import public_name
 from bgru_caru.pretrained.encoder import START_CHARACTERS, Encoder
 from bgru_caru.training.distillation.transfer import MOST_TEXTS, unrelated
 from bgru_caru.training.pretrained_start import probed_rows, sentence_vectors
@@ -15,6 +16,8 @@ from bgru_caru.training.probe import Probe
 from bgru_caru.training.recipe import Shape, choose_encoder
 from bgru_caru.training.rows import TrainingRows
 
+# Past both of these, the fine-tuned network is as accurate as the probe, or more so.
+ENOUGH_ROWS, _ENOUGH_TO_A_LABEL = 2_000, 15
 _MOST_PROBABILITIES = 50_000_000
 # Our own vectors know better than MiniLM's how a text is meant, so the probe has them too.
 _OWN_WEIGHT = 0.8
@@ -22,12 +25,20 @@ _OWN_WEIGHT = 0.8
 
 def teach(
     rows: TrainingRows, texts: Sequence[str], name: str, data_dir: Path, say: Callable[[str], None]
-) -> SoftLabels:
+) -> SoftLabels | None:
     """Labels the texts, and again for each fold, by a probe of only that fold's training rows.
 
     Args:
         name: The encoder's, as `choose_encoder` takes it.
     """
+    if (count := len(rows.splits.final.train)) > max(
+        ENOUGH_ROWS, _ENOUGH_TO_A_LABEL * len(rows.classes)
+    ):
+        say(
+            f"From {count:,} labelled rows the model learns more than a frozen encoder can teach, "
+            "so the unlabelled texts are left out. A --teacher could still use them."
+        )
+        return None
     if (source := choose_encoder(name, rows.examples.texts)) is None:
         raise InputError(
             "Unlabelled texts need a sentence encoder, and the default reads only Latin script. "
@@ -59,4 +70,5 @@ def teach(
     by_fold = np.empty_like(final)
     for number, own in enumerate(of_folds):
         by_fold[number :: len(of_folds)] = own
-    return SoftLabels(texts, final, by_fold=by_fold if of_folds else None)
+    name = public_name(f"hf:{source}")
+    return SoftLabels(texts, final, by_fold=by_fold if of_folds else None, teacher=name)

@@ -20,6 +20,7 @@ from bgru_caru.errors import InputError
 from bgru_caru.evaluation.held_out import HeldOut
 from bgru_caru.evaluation.scores import Standing
 from bgru_caru.files import AnyPath
+from bgru_caru.pretrained import public_name
 from bgru_caru.runtime.task import Task
 from bgru_caru.training.calibration import calibrate
 from bgru_caru.training.decision import Objective, label_shares
@@ -59,7 +60,8 @@ class Distillation:
         probabilities = task.probabilities(teacher.label(usable) / task.softening).astype(
             np.float32
         )
-        soft = SoftLabels(usable, probabilities, derived=self.unlabelled is None)
+        name = public_name(f"hf:{self.source}")
+        soft = SoftLabels(usable, probabilities, derived=self.unlabelled is None, teacher=name)
 
         say("Scoring the teacher.")
         known, targets = teacher.label(rows.validation.texts), rows.validation.targets(labels)
