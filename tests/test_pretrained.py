@@ -98,6 +98,7 @@ def test_its_states_come_to_rest_on_a_repeated_token():
     [
         ("a plain text", {}, "bgru_att_bag"),
         ("très bien", {"dropout": 0.4, "units": 128}, "bgru_att_bag"),
+        pytest.param("so it goes. " * 100, {"adversarial": 0.05}, "bgru_att_bag", id="long"),
         ("很好吃", {}, "bgru_att_max"),
         ("a plain text", {"units": 64}, "bgru_att_max"),
         ("a plain text", {"vectors": "none"}, "bgru_att_max"),

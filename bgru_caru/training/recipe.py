@@ -60,6 +60,9 @@ def choose(
         rule["vector_rate"] = 1.0
     # The probe that it starts from bears little noise, and a teacher's answers need none.
     gentle = {"network": PRETRAINED["network"], "dropout": 0.1, "adversarial": 0.05} | rule
+    # On a few long texts, what it knows is worth the time that it takes to read them whole.
+    if shape.length <= 1_000 and shape.rows * shape.length <= 500_000:
+        gentle["network"] = PRETRAINED["network"]
     if taught:
         gentle |= {"batch_size": max(rule["batch_size"], 64), "adversarial": 0.0, "epochs": 3}
     pretrained = Settings.of(**gentle | chosen)
