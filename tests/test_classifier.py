@@ -115,7 +115,8 @@ def test_scikit_learns_checks_that_need_no_table_of_numbers_pass(name):
 
 def test_scikit_learn_routes_only_weights_and_groups_as_metadata():
     routing = TextClassifier().get_metadata_routing()
-    assert set(routing.fit.requests) == {"sample_weight", "groups", "validation_data", "soft_data"}
+    data = {"validation_data", "soft_data", "unlabelled"}
+    assert set(routing.fit.requests) == {"sample_weight", "groups", *data}
     assert (set(routing.score.requests), routing.predict.requests) == ({"sample_weight"}, {})
 
 

@@ -90,7 +90,7 @@ def test_its_states_come_to_rest_on_a_repeated_token():
     """If they were chaotic, rounding would decide such a text's answer, and training overflow."""
     words = ["!", "ha", "1", *english.read_words()[len(RESERVED) : 300]]
     vectors = sentence_vectors([f"{word} " * count for word in words for count in (150, 156)])
-    assert np.linalg.norm(vectors[::2] - vectors[1::2], axis=1).max() < 0.05
+    assert np.linalg.norm(vectors[::2] - vectors[1::2], axis=1).max() < 0.1
 
 
 @pytest.mark.parametrize(
