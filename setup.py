@@ -25,10 +25,10 @@ LIGHT = [
 ]
 PARQUET, SKLEARN = ["pyarrow>=15"], ["scikit-learn>=1.6,<2"]
 SPARK = ["pyspark>=4.1,<5", "pyarrow>=18"]
+# gensim isn't here, because pip can't build its release for this Python. `install-gensim` does.
 TRAINING = [
     "tensorflow>=2.20,<2.23",
     "keras>=3.12,<4",
-    "gensim>=4.4,<5",
     "huggingface_hub>=0.34,<3",
     "importlib_resources>=6",  # TensorFlow Datasets imports it without declaring it
     "matplotlib>=3.8",
@@ -87,12 +87,10 @@ PACKAGE = {
         "bgru_caru.server": ["page/*"],
     },
     "entry_points": {"console_scripts": ["bgru-caru = bgru_caru.cli:main"]},
-    "python_requires": ">=3.11,<3.14",
+    "python_requires": ">=3.14,<3.15",
     "classifiers": [
         "Operating System :: POSIX :: Linux",
-        "Programming Language :: Python :: 3.11",
-        "Programming Language :: Python :: 3.12",
-        "Programming Language :: Python :: 3.13",
+        "Programming Language :: Python :: 3.14",
         "Topic :: Scientific/Engineering :: Artificial Intelligence",
         "Typing :: Typed",
     ],

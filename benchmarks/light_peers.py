@@ -75,7 +75,7 @@ class _FastText:
     def __init__(self, epochs: int) -> None:
         self._epochs = epochs
 
-    def fit(self, texts: Sequence[str], labels: Sequence[str]) -> "_FastText":
+    def fit(self, texts: Sequence[str], labels: Sequence[str]) -> _FastText:
         import fasttext
 
         self._names, numbers = np.unique(labels, return_inverse=True)

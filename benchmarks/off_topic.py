@@ -47,8 +47,11 @@ def sample(examples: Examples, count: int) -> Examples:
     return examples.take(sample_rows(examples, count, seed=0))
 
 
-def parted(examples: Examples, share: float) -> tuple[Examples, Examples]:
-    kept, held = hold_out(examples, "validation", 0, share)
+def parted(
+    examples: Examples, share: float, purpose: str = "validation"
+) -> tuple[Examples, Examples]:
+    """A second parting for the same purpose would find its rows already gone."""
+    kept, held = hold_out(examples, purpose, 0, share)
     return examples.take(kept), examples.take(held)
 
 
@@ -76,7 +79,7 @@ def few_rows() -> Case:
 
 def among_requests(examples: Examples) -> Case:
     """The texts to be caught are of another kind altogether."""
-    rest, test = parted(sample(examples, 8_000), 0.25)
+    rest, test = parted(sample(examples, 8_000), 0.25, "test")
     requests = sample(rows("banking77/train.csv"), 100).texts
     return Case(*parted(rest, 0.15), test, requests, texts("banking77/test.csv"))
 

@@ -41,7 +41,7 @@ def torch_train(work: Workload) -> Round:
             averages[1].index_copy_(0, rows, deltas.lerp_(delta * delta, 0.05))
             table.index_add_(0, rows, delta, alpha=-1)
 
-    return lambda: list(map(step, batches, targets))
+    return lambda: list(map(step, batches, targets, strict=True))
 
 
 def torch_predict(most_tokens: int, work: Workload) -> Round:

@@ -74,7 +74,7 @@ class Server:
     def __init__(self, roots: list[psutil.Process], url: str, folder: Path) -> None:
         self._roots, self.url, self._folder = roots, url, folder
 
-    def start_load(self, clients: int, seconds: int) -> "subprocess.Popen[str]":
+    def start_load(self, clients: int, seconds: int) -> subprocess.Popen[str]:
         options = ["-t1", f"-c{clients}", f"-d{seconds}s", "--timeout=30s", "-s", "load.lua"]
         command = ["wrk", *options, self.url + PATH, "--", "bodies.jsonl"]
         return subprocess.Popen(command, cwd=self._folder, stdout=subprocess.PIPE, text=True)
@@ -99,7 +99,7 @@ class Server:
         return [each for root in self._roots for each in (root, *root.children())]
 
 
-def finish(wrk: "subprocess.Popen[str]") -> Load:
+def finish(wrk: subprocess.Popen[str]) -> Load:
     return Load(*map(float, wrk.communicate()[0].splitlines()[-1].split()))
 
 
@@ -107,7 +107,7 @@ def finish(wrk: "subprocess.Popen[str]") -> Load:
 def running(name: str, folder: Path) -> Iterator[Server]:
     with ExitStack() as stack:
 
-        def start(*arguments: str, **options: Any) -> "subprocess.Popen[str]":
+        def start(*arguments: str, **options: Any) -> subprocess.Popen[str]:
             command = [sys.executable, "-m", *arguments]
             process = stack.enter_context(subprocess.Popen(command, text=True, **options))
             stack.callback(process.terminate)

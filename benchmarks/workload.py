@@ -32,7 +32,7 @@ class Workload:
     export: Path
     saved_model: Path
 
-    def part(self, rows: int, batch_size: int) -> "Workload":
+    def part(self, rows: int, batch_size: int) -> Workload:
         return replace(
             self,
             settings=replace(self.settings, batch_size=batch_size),

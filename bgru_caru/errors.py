@@ -1,6 +1,8 @@
 """The error that a user can act on."""
 
 import importlib.util
+import shlex
+import sys
 from collections.abc import Iterable
 
 
@@ -13,7 +15,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
 
 
 def require(module: str, purpose: str, install: str) -> None:
-    """Raises unless a package that the light distribution leaves out is there."""
+    """Raises unless a package that an install may lack is there."""
     if importlib.util.find_spec(module) is None:
         raise InputError(f"{purpose} needs {module}, which isn't installed. {install}")
 
@@ -21,3 +23,7 @@ def require(module: str, purpose: str, install: str) -> None:
 def require_tensorflow(purpose: str) -> None:
     full = "Install the full package in another environment: `pip install .` in a clone."
     require("tensorflow", purpose, full)
+
+
+def require_gensim(purpose: str) -> None:
+    require("gensim", purpose, f"In a clone, run `./install-gensim {shlex.quote(sys.executable)}`.")

@@ -7,14 +7,13 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import filelock
 import platformdirs
 
 from bgru_caru.errors import InputError
 
-AnyPath: TypeAlias = str | os.PathLike[str]
+type AnyPath = str | os.PathLike[str]
 
 _PARTIAL = ".partial-"
 

@@ -91,7 +91,7 @@ def windows(length, size, stride, padding):
 
 def pool(image, mask, reduce, pool_size, strides, padding):
     """`image` is [rows, columns, channels]. A window with no real cell gives 0."""
-    rows, columns = map(windows, image.shape[:2], pool_size, strides, [padding] * 2)
+    rows, columns = map(windows, image.shape[:2], pool_size, strides, [padding] * 2, strict=True)
     pooled = np.zeros((len(rows), len(columns), image.shape[2]))
     for i, j, channel in np.ndindex(pooled.shape):
         cells = image[rows[i], columns[j], channel][mask[rows[i], columns[j]]]

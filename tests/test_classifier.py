@@ -79,6 +79,7 @@ def test_two_rows_train_with_no_validation():
         ("one text", ["a"], "texts must be a list"),
         (["a", None], ["x", "y"], r"texts\[1\] is None"),
         (["a", "b"], ["x"], "2 texts and 1 labels"),
+        ([], [], "no texts and no labels"),
         (["a", "b"], [1, float("nan")], r"labels\[1\] is nan"),
         (["a", "b"], ["x", 2], r"labels\[1\] is 2"),
         (["a", "b"], ["x", "x"], "at least two labels"),

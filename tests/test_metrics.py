@@ -94,7 +94,7 @@ def test_balanced_accuracy_is_scikit_learns():
     )
     true, predicted = np.random.default_rng(0).random((2, 200, 2)) < [0.1, 0.4]
     several = Scores(chosen_labels(true, "ab"), chosen_labels(predicted, "ab"), "ab")
-    each = map(balanced_accuracy_score, true.T, predicted.T)
+    each = map(balanced_accuracy_score, true.T, predicted.T, strict=True)
     assert several.balanced_accuracy == pytest.approx(np.mean(list(each)))
 
 

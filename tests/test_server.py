@@ -393,7 +393,7 @@ def test_versions_come_and_go_with_no_failed_request_and_sigterm_finishes(model,
 def refuses(server):
     try:
         return server.ask("/ready").status != 200
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         return True
 
 

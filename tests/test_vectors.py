@@ -3,6 +3,7 @@ import hashlib
 import http.server
 import pickle
 import re
+import sys
 import threading
 import zipfile
 
@@ -48,6 +49,15 @@ def test_a_file_is_known_by_its_contents(name, tmp_path):
         keyed.add_vectors(WORDS, TABLE)
         keyed.save_word2vec_format(str(path), binary="bin" in name)
     assert_is_the_table(load(path))
+
+
+@pytest.mark.parametrize("name", ["vectors.txt", "glove.6B.50d", "word2vec"])
+def test_without_gensim_the_error_says_how_to_install_it(name, here, monkeypatch):
+    (here / "vectors.txt").write_text(GLOVE, "utf-8")
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    monkeypatch.delattr(Download, "fetch")
+    with pytest.raises(InputError, match=r"needs gensim.*\./install-gensim"):
+        load(name, here, texts=[["words", "that", "no", "cache", "has"]])
 
 
 def test_a_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
@@ -195,6 +205,11 @@ def test_hub_files_go_to_the_data_folder_unless_the_hubs_cache_has_them(own_hub,
     assert places("new", tmp_path / "data") == places("new", tmp_path / "data") == ["data"]
     assert places("old", None) == places("old", tmp_path / "data") == ["shared"]
     assert own_hub == ["tokenizer.json", "model.safetensors"] * 2
+
+
+def test_a_timeout_of_years_is_no_error(own_hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    assert "film" in load("hf:own/new", embedding_size=4).rows
 
 
 @pytest.mark.parametrize(

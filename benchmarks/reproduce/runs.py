@@ -55,7 +55,7 @@ class Run:
     def settings(self) -> Settings:
         return Settings.of(preset="paper", **self.flags)
 
-    def but(self, **flags: Any) -> "Run":
+    def but(self, **flags: Any) -> Run:
         return dataclasses.replace(self, flags=self.flags | flags)
 
     def _data(self) -> Dataset:

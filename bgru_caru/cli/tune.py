@@ -72,7 +72,9 @@ def run(options: flags.FlagValues) -> int:
         assert held.version is not None
         new, reason = held.version, held.reason
 
-    before, after = map(_figures, (manifest, classifier.manifest), caught or [None, None])
+    before, after = map(
+        _figures, (manifest, classifier.manifest), caught or [None, None], strict=True
+    )
     if options.json:
         result = {"model_dir": str(new), "published": reason is None, "tuned_from": str(old)}
         print(json.dumps(result | after | {"before": before}))

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from bgru_caru.data.ragged import Ragged
 from bgru_caru.data.store import collect, take
 
 # A row's one label; or in multi-label data all of its labels, sorted.
-Label: TypeAlias = str | tuple[str, ...]
+type Label = str | tuple[str, ...]
 NO_GROUP = np.uint64(0)
 
 
@@ -70,7 +69,7 @@ class Examples:
     fingerprinted: tuple[np.ndarray, Ragged] | None = None
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[str, Label]]) -> "Examples":
+    def of(cls, rows: Iterable[tuple[str, Label]]) -> Examples:
         """From `(text, label)` pairs."""
         labels: list[Label] = []
         distinct: dict[Label, Label] = {}  # So that a row's label costs only a pointer.
@@ -85,7 +84,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         def joined(name: str, missing: np.generic) -> np.ndarray | None:
             if getattr(self, name) is None and getattr(other, name) is None:
                 return None
@@ -129,15 +128,15 @@ class Examples:
             ticks[row, [index[name] for name in label]] = 1
         return ticks
 
-    def relabelled(self, names: Mapping[str, str]) -> "Examples":
+    def relabelled(self, names: Mapping[str, str]) -> Examples:
         """Renames the labels, and drops the rows whose label has no new name."""
         rows = zip(self.texts, self.labels, strict=True)
         return Examples.of((text, names[str(label)]) for text, label in rows if label in names)
 
-    def where(self, keep: Iterable[bool]) -> "Examples":
+    def where(self, keep: Iterable[bool]) -> Examples:
         return self.take(np.flatnonzero(np.fromiter(keep, bool, len(self))))
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         columns = self.groups, self.times, self.weights, self.families
         taken = Examples(
             take(self.texts, rows),
@@ -158,6 +157,6 @@ class Dataset:
     validation: Examples | None = None
     test: Examples | None = None
 
-    def relabelled(self, names: Mapping[str, str]) -> "Dataset":
+    def relabelled(self, names: Mapping[str, str]) -> Dataset:
         others = (part and part.relabelled(names) for part in (self.validation, self.test))
         return Dataset(self.train.relabelled(names), *others)

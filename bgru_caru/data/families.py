@@ -66,7 +66,7 @@ def units_of(examples: Examples) -> np.ndarray:
     links = numbers[numbers != others], others[numbers != others]
     joined = names[_lowest(_clusters(len(names), iter([links])))][numbers]
     largest, was = (np.unique(each, return_counts=True)[1].max(initial=0) for each in (joined, own))
-    return joined if largest <= max(3 * was, len(own) / 20) else own
+    return joined if largest <= max(3 * int(was), len(own) / 20) else own
 
 
 def have_relatives(texts: Sequence[str], words: Ragged, hashes: np.ndarray) -> np.ndarray:

@@ -45,8 +45,10 @@ def as_labels(labels: Iterable[Any], texts: int) -> tuple[list[Any], list[Any]]:
         rows, classes = _ticked(labels)
     else:
         rows, classes = [_plain(row) for row in _rows(labels, "labels")], None
-    if len(rows) != texts or not rows:
+    if len(rows) != texts:
         raise InputError(f"There are {texts} texts and {len(rows)} labels. Give one for each text.")
+    if not rows:
+        raise InputError("There are no texts and no labels. Give at least one of each.")
     several = isinstance(rows[0], tuple)
     names = [name for row in rows for name in (row if isinstance(row, tuple) else [row])]
     kind = str if names and isinstance(names[0], str) else int | float

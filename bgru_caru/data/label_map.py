@@ -32,7 +32,7 @@ class LabelMap:
     names: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, given: Mapping[Any, Any] | AnyPath | None) -> "LabelMap":
+    def of(cls, given: Mapping[Any, Any] | AnyPath | None) -> LabelMap:
         """From a dict, or from a file's path."""
         if given is None:
             return cls()
@@ -47,7 +47,7 @@ class LabelMap:
         return cls._checked(pairs, str(path))
 
     @classmethod
-    def _checked(cls, pairs: Iterable[tuple[Any, Any]], where: str) -> "LabelMap":
+    def _checked(cls, pairs: Iterable[tuple[Any, Any]], where: str) -> LabelMap:
         names: dict[str, str | None] = {}
         for old, new in pairs:
             if isinstance(new, Iterable) and not isinstance(new, str):
@@ -130,7 +130,7 @@ def _is_whole_number(name: str) -> bool:
 def _json_pairs(path: Path) -> Iterable[tuple[Any, Any]]:
     try:
         pairs = json.loads("".join(read_lines(path, None)), object_pairs_hook=tuple)
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError, RecursionError:
         pairs = None
     if not isinstance(pairs, tuple):
         raise InputError(f"{path} isn't a label map. {_FORM}")

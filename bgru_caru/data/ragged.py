@@ -15,7 +15,7 @@ class Ragged:
     lengths: np.ndarray
 
     @classmethod
-    def joined(cls, *parts: "Ragged") -> "Ragged":
+    def joined(cls, *parts: Ragged) -> Ragged:
         values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
         return cls(np.concatenate(values), np.concatenate(lengths))
 
@@ -43,17 +43,17 @@ class Ragged:
         result[filled] = operation.reduceat(values, self.starts[filled], dtype=kind)
         return result
 
-    def where(self, keep: np.ndarray) -> "Ragged":
+    def where(self, keep: np.ndarray) -> Ragged:
         """Takes a truth for each value."""
         return Ragged(self.values[keep], self.reduce(keep))
 
-    def take(self, rows: np.ndarray) -> "Ragged":
+    def take(self, rows: np.ndarray) -> Ragged:
         lengths = self.lengths[rows]
         places = np.repeat(self.starts[rows] - (np.cumsum(lengths) - lengths), lengths)
         places += np.arange(len(places))
         return Ragged(self.values[places], lengths)
 
-    def take_many(self, rows: np.ndarray) -> "Ragged":
+    def take_many(self, rows: np.ndarray) -> Ragged:
         """`take`, without its eight bytes for each value all at once."""
         return Ragged.joined(*(own for _, own in self.chunks(rows)))
 
@@ -65,7 +65,7 @@ class Ragged:
 
     def chunks(
         self, rows: np.ndarray, most: int = 2_000_000
-    ) -> Iterator[tuple[np.ndarray, "Ragged"]]:
+    ) -> Iterator[tuple[np.ndarray, Ragged]]:
         """These rows in order, with their values, about so many at a time. There is always one."""
         numbers = np.cumsum(self.lengths[rows] + 1) // most
         for own in np.split(rows, np.flatnonzero(np.diff(numbers)) + 1):

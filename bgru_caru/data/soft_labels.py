@@ -39,7 +39,7 @@ class SoftLabels:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def where(self, keep: np.ndarray) -> "SoftLabels":
+    def where(self, keep: np.ndarray) -> SoftLabels:
         rows = np.flatnonzero(keep)
         return SoftLabels(take(self.texts, rows), self.probabilities[rows], self.derived)
 
@@ -101,7 +101,7 @@ def _named(table: Table, row: Row, texts_at: list[int], labels: Sequence[str]) -
     if text := as_text(cells.get("probabilities")).strip():
         try:
             return dict(json.loads(text).items())
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             raise InputError(
                 f"{table.where(row)} has the probabilities {text!r:.40}. Name each one's label, as "
                 'in {"good": 0.8, "bad": 0.2}.'

@@ -128,6 +128,6 @@ class Source:
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Source":
+    def from_json(cls, stored: dict[str, Any]) -> Source:
         options, label_map = ReadOptions(**stored["options"]), LabelMap.of(stored.get("label_map"))
         return cls(stored["dataset"], stored["test_file"], options, label_map=label_map)

@@ -58,7 +58,7 @@ class SentenceFiles:
                     name = PurePosixPath(member.name).name
                     if name in self.files and (file := archive.extractfile(member)):
                         contents[name] = file.read()
-        except (tarfile.TarError, EOFError, OSError, zlib.error):
+        except tarfile.TarError, EOFError, OSError, zlib.error:
             return {}
         return contents
 

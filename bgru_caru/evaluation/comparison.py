@@ -34,7 +34,7 @@ class Comparison:
         places: Sequence[int | str],
         old_name: str,
         label_map: LabelMap = UNCHANGED,
-    ) -> "Comparison":
+    ) -> Comparison:
         """Takes the old and the new model's manifest, and their answers in the map's names."""
         old, new = models
         # A label that was renamed, added or dropped is no mistake of the model that lacks it.

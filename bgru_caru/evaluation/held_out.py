@@ -31,11 +31,11 @@ class HeldOut:
     folds: np.ndarray | None = None
     weights: np.ndarray | None = None
 
-    def where(self, keep: np.ndarray) -> "HeldOut":
+    def where(self, keep: np.ndarray) -> HeldOut:
         rows = np.flatnonzero(keep)
         return HeldOut(self.rows.take(rows), self.answers.take(rows), self.trained_share)
 
-    def relabelled(self, label_map: LabelMap) -> "HeldOut":
+    def relabelled(self, label_map: LabelMap) -> HeldOut:
         """With the answers in the map's names. A dropped label gives way to the next likeliest."""
         old = self.answers
         sources = label_map.sources(old.labels)

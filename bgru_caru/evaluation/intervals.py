@@ -35,7 +35,7 @@ class Difference:
     @classmethod
     def between(
         cls, old: np.ndarray, new: np.ndarray, families: np.ndarray | None = None
-    ) -> "Difference":
+    ) -> Difference:
         """Of the accuracy, from whether each row was right.
 
         The rule is Agresti and Min's: Wald's, with half a family added to each outcome.
@@ -48,7 +48,7 @@ class Difference:
         return cls.around(float(net / len(old)), squares / rows**2, net / rows, len(old))
 
     @classmethod
-    def around(cls, change: float, variance: float, centre: float, rows: int) -> "Difference":
+    def around(cls, change: float, variance: float, centre: float, rows: int) -> Difference:
         half = Z_95 * math.sqrt(variance)
         return cls(change, (float(max(centre - half, -1)), float(min(centre + half, 1))), rows)
 

@@ -87,7 +87,7 @@ class Record:
     held_out: HeldOutAnswers | None = None
     label_map: LabelMap = UNCHANGED
 
-    def after(self, earlier: "Record") -> "Record":
+    def after(self, earlier: Record) -> Record:
         """With the rows that the earlier model had seen."""
         words = Ragged.joined(self._words, earlier._words)
         own, other = (np.arange(len(each._words)) < len(each.trained) for each in (self, earlier))
@@ -140,7 +140,7 @@ class Record:
         return {**arrays, "source": json.dumps(self.source), "label_map": label_map}
 
     @classmethod
-    def from_arrays(cls, stored: Mapping[str, Any], labels: list[str]) -> "Record":
+    def from_arrays(cls, stored: Mapping[str, Any], labels: list[str]) -> Record:
         def part(prefix: str) -> dict[str, Any]:
             names = (name for name in stored if name.startswith(prefix))
             return {name.removeprefix(prefix): stored[name] for name in names}

@@ -1,7 +1,7 @@
 """Why a model shouldn't take another's place. The gate and `compare` both go by this."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from bgru_caru.data.label_map import UNCHANGED, LabelMap
 from bgru_caru.evaluation.intervals import wilson
@@ -9,7 +9,7 @@ from bgru_caru.evaluation.scores import Scores
 from bgru_caru.runtime.defaults import METRICS
 from bgru_caru.runtime.manifest import Manifest
 
-Json: TypeAlias = Mapping[str, Any]
+type Json = Mapping[str, Any]
 
 # Fewer families can't show that a model guesses.
 _ENOUGH_FAMILIES = 100

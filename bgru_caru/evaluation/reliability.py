@@ -17,12 +17,12 @@ class Reliability:
     answered: np.ndarray | None  # None if the model never abstains
     off_topic: np.ndarray | None = None  # None if it has no measure of novelty
 
-    def __add__(self, other: "Reliability") -> "Reliability":
+    def __add__(self, other: Reliability) -> Reliability:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         joined: list[Any] = [None if a is None else np.concatenate([a, b]) for a, b in pairs]
         return Reliability(*joined)
 
-    def take(self, rows: np.ndarray) -> "Reliability":
+    def take(self, rows: np.ndarray) -> Reliability:
         taken: list[Any] = [None if own is None else own[rows] for own in vars(self).values()]
         return Reliability(*taken)
 

@@ -49,7 +49,7 @@ class Scores:
     metric: str = "accuracy"
     trained_share: float = 1
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: Scores) -> Scores:
         families = self.families
         if families is not None:
             families = np.r_[families, other.families]
@@ -63,7 +63,7 @@ class Scores:
             self.trained_share,
         )
 
-    def where(self, keep: np.ndarray) -> "Scores":
+    def where(self, keep: np.ndarray) -> Scores:
         rows = np.flatnonzero(keep)
         return dataclasses.replace(
             self,
@@ -160,7 +160,7 @@ class Scores:
             matrix[index[true], index[predicted]] = rows
         return matrix
 
-    def gain_over(self, other: "Scores", metric: str | None = None) -> Difference:
+    def gain_over(self, other: Scores, metric: str | None = None) -> Difference:
         """The other scores must be of the same rows. The metric is by default the leading one."""
         metric = metric or self.metric
         if metric == "accuracy":
@@ -177,7 +177,7 @@ class Scores:
             found, interval=(low + min(handicap, 0), high + max(handicap, 0))
         )
 
-    def without_unseen(self) -> "Scores | None":
+    def without_unseen(self) -> Scores | None:
         """The rows whose labels the model knows, if they are some of the rows but not all."""
         known = set(self.known)
         keep = np.array([known.issuperset(members(label)) for label in self.true])
@@ -244,5 +244,5 @@ class Standing:
     scores: Scores
     speed: float  # texts a second
 
-    def __add__(self, other: "Standing") -> "Standing":
+    def __add__(self, other: Standing) -> Standing:
         return Standing(self.scores + other.scores, self.speed)

@@ -46,7 +46,7 @@ class Scored:
     unrelated: np.ndarray | None = None
     standings: dict[str, Standing] = field(default_factory=dict)
 
-    def __add__(self, other: "Scored") -> "Scored":
+    def __add__(self, other: Scored) -> Scored:
         return Scored(
             self.rows + other.rows,
             self.answers + other.answers,

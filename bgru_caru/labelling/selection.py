@@ -9,7 +9,7 @@ import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,7 @@ from bgru_caru.runtime.predictor import Predictor
 if TYPE_CHECKING:
     from bgru_caru.classifier import TextClassifier
 
-Item = TypeVar("Item")
-Batch = tuple[Sequence[str], Sequence[Item]]
+type Batch[Item] = tuple[Sequence[str], Sequence[Item]]
 
 MOST_PICKS = 5_000
 SHORTLIST, _SHORTLIST_TO_A_PICK = 10_000, 3
@@ -46,12 +45,12 @@ _LEAST_WORTH = 1e-4
 _BATCH_TEXTS, _ROWS_AT_ONCE = 4_096, 1_000
 
 
-class Pick(NamedTuple, Generic[Item]):
+class Pick[Item](NamedTuple):
     item: Item
     predicted: Label | None  # None with no model
 
 
-class _Candidate(NamedTuple, Generic[Item]):
+class _Candidate[Item](NamedTuple):
     priority: float
     worth: float
     text: str
@@ -80,7 +79,7 @@ class Selector:
                 "label these, train, and ask again."
             )
 
-    def select(self, pool: Iterable[Batch[Item]]) -> list[Pick[Item]]:
+    def select[Item](self, pool: Iterable[Batch[Item]]) -> list[Pick[Item]]:
         """The best first, from batches of texts with an item for each. There may be too few."""
         candidates, least = self._shortlist(pool)
         candidates = self._unrelated(candidates)
@@ -97,7 +96,7 @@ class Selector:
         predicted = answers.take(np.array(rows)).predicted if answers else [None] * len(rows)
         return [Pick(candidates[row].item, own) for row, own in zip(rows, predicted, strict=True)]
 
-    def _shortlist(self, pool: Iterable[Batch[Item]]) -> tuple[list[_Candidate[Item]], float]:
+    def _shortlist[Item](self, pool: Iterable[Batch[Item]]) -> tuple[list[_Candidate[Item]], float]:
         """Those of the highest priority, in that order, and the priority that it took."""
         size, known = max(SHORTLIST, _SHORTLIST_TO_A_PICK * self.count), self._known_hashes()
         kept: dict[int, _Candidate[Item]] = {}
@@ -116,7 +115,9 @@ class Selector:
                 kept, least = dict(best[:size]), best[size][1].priority
         return sorted(kept.values(), key=lambda each: -each.priority), least
 
-    def _with_worth(self, pool: Iterable[Batch[Item]]) -> Iterator[tuple[Batch[Item], np.ndarray]]:
+    def _with_worth[Item](
+        self, pool: Iterable[Batch[Item]]
+    ) -> Iterator[tuple[Batch[Item], np.ndarray]]:
         if self.predictor is None:
             yield from ((batch, np.ones(len(batch[0]))) for batch in pool)
             return
@@ -141,7 +142,7 @@ class Selector:
         rarity = np.array([counts.get(name, 0) + 1 for name in manifest.labels]) ** -0.5
         return rarity / rarity.max()
 
-    def _unrelated(self, candidates: list[_Candidate[Item]]) -> list[_Candidate[Item]]:
+    def _unrelated[Item](self, candidates: list[_Candidate[Item]]) -> list[_Candidate[Item]]:
         """The first of each family that has no labelled row."""
         if not candidates:
             return []
@@ -168,7 +169,7 @@ class Selector:
 def suggest(
     texts: Iterable[str],
     count: int,
-    model: "TextClassifier | AnyPath | None" = None,
+    model: TextClassifier | AnyPath | None = None,
     labelled: tuple[Iterable[str], Iterable[Any]] | None = None,
 ) -> list[int]:
     """The places among `texts` of those that are most worth labelling, the best first.

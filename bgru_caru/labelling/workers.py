@@ -15,12 +15,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from bgru_caru.runtime.predictor import Predictor
 from bgru_caru.runtime.sessions import cores
-
-Kept = TypeVar("Kept")
 
 # So many batches for each worker may be held, while an earlier and slower one is awaited.
 _BATCHES_AHEAD = 2
@@ -59,7 +57,9 @@ class Workers:
             process.join()
             pipe.close()
 
-    def map(self, batches: Iterable[tuple[Kept, tuple[Any, ...]]]) -> Iterator[tuple[Kept, Any]]:
+    def map[Kept](
+        self, batches: Iterable[tuple[Kept, tuple[Any, ...]]]
+    ) -> Iterator[tuple[Kept, Any]]:
         """Takes what stays here and the function's arguments. Yields the former with the result."""
         jobs: deque[_Job] = deque()
         for number, (kept, arguments) in enumerate(batches):
@@ -93,7 +93,7 @@ class Workers:
             job = self._busy.pop(pipe)
             try:
                 job.result, job.done = pipe.recv(), True
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 raise self._death(self._processes[pipe]) from None
             if isinstance(job.result, Exception):
                 raise job.result

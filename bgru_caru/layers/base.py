@@ -1,13 +1,13 @@
 """What every layer here shares."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 from keras import ops
 
 # A tensor of whichever backend Keras runs on, or a symbolic one.
-Tensor: TypeAlias = Any
-Shape: TypeAlias = tuple[int | None, ...]
+type Tensor = Any
+type Shape = tuple[int | None, ...]
 
 serializable = keras.saving.register_keras_serializable(package="bgru_caru")
 

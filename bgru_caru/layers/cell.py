@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 from keras import ops
 
 from bgru_caru.layers.base import Tensor, positive
 
-States: TypeAlias = tuple[Tensor, ...]
-Products: TypeAlias = Sequence[Callable[[Tensor], Tensor]]
+type States = tuple[Tensor, ...]
+type Products = Sequence[Callable[[Tensor], Tensor]]
 
 
 class RecurrentCell(keras.layers.Layer):

@@ -27,7 +27,7 @@ class Layout:
         return ops.shape(self.lengths)[0]
 
     @classmethod
-    def packed(cls, lengths: Tensor) -> "Layout":
+    def packed(cls, lengths: Tensor) -> Layout:
         # The sequence number goes up by one wherever a sequence ends.
         ends = ops.cumsum(lengths)
         tokens = ops.sum(lengths)
@@ -36,7 +36,7 @@ class Layout:
         return cls(lengths, sequences, positions)
 
     @classmethod
-    def padded(cls, mask: Tensor) -> "Layout":
+    def padded(cls, mask: Tensor) -> Layout:
         batch = ops.shape(mask)[0]
         real = ops.cast(mask, "int32")
         sequences = ops.where(mask, ops.arange(batch, dtype="int32")[:, None], batch)

@@ -91,7 +91,7 @@ class Recurrence(SequenceLayer):
         return {**super().get_config(), "cell": cell, "reverse": self.reverse}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Recurrence":
+    def from_config(cls, config: dict[str, Any]) -> Recurrence:
         return cls(**{**config, "cell": keras.saving.deserialize_keras_object(config["cell"])})
 
 

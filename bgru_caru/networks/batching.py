@@ -54,7 +54,7 @@ def read_in_turn(
 
     def element(number: Tensor) -> tuple[Tensor, ...]:
         tensors = tf.numpy_function(read, [number], [spec.dtype for spec in specs])
-        return tuple(map(tf.ensure_shape, tensors, (spec.shape for spec in specs)))
+        return tuple(tf.ensure_shape(tensor, specs[i].shape) for i, tensor in enumerate(tensors))
 
     options = tf.data.Options()
     options.autotune.enabled = False  # An epoch's end would wait seconds for its thread to wake up.

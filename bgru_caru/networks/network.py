@@ -121,7 +121,8 @@ class Network(keras.Model):
 
         loss, predictions, first, push = half_step(0.0)
         self._seed_layers()  # The push was found with these dropout masks.
-        return loss, predictions, list(map(add_gradients, first, half_step(push)[2]))
+        both = zip(first, half_step(push)[2], strict=True)
+        return loss, predictions, [add_gradients(*pair) for pair in both]
 
     def _side_by_side(self, x: Tensor) -> Tensor:
         """Runs the batch's halves as separate streams, unless the network has two already.

@@ -4,14 +4,13 @@ import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from bgru_caru.errors import InputError
 from bgru_caru.files import cache_folder, check_writable, scratch_folder
 
-Table: TypeAlias = tuple[list[str], np.ndarray]
+type Table = tuple[list[str], np.ndarray]
 
 # Raise this with any change to how a table is built.
 RECIPE = 2

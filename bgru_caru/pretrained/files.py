@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bgru_caru.data.downloads import Download, has_checksum
-from bgru_caru.errors import InputError
+from bgru_caru.errors import InputError, require_gensim
 from bgru_caru.pretrained.cache import Table, cached, file_key
 from bgru_caru.pretrained.source import Vectors, canonical
 
@@ -26,6 +26,7 @@ def load_file(path: Path) -> Vectors:
 
 
 def read_table(path: Path) -> Table:
+    require_gensim("Reading a file of word vectors")
     from gensim import models, utils
 
     try:
@@ -69,6 +70,7 @@ def load_glove(name: str, data_dir: Path) -> Vectors:
         return load_file(unpacked)
 
     def build() -> Table:
+        require_gensim("Reading GloVe")  # before its long download
         with (
             zipfile.ZipFile(GLOVE.fetch(data_dir)) as archive,
             tempfile.TemporaryDirectory() as folder,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bgru_caru.errors import require_gensim
 from bgru_caru.pretrained.cache import Table, cached
 from bgru_caru.pretrained.source import Vectors
 
@@ -33,6 +34,7 @@ def learn_vectors(texts: Iterable[list[str]], size: int, seed: int) -> Vectors:
         tokens += len(text)
 
     def build() -> Table:
+        require_gensim("Learning word vectors")
         from gensim.models import Word2Vec
 
         epochs = int(np.clip(_TOKENS_TO_SEE // tokens, _FEWEST_EPOCHS, _MOST_EPOCHS))

@@ -15,7 +15,7 @@ class Confusion:
     is_whole: bool
 
     @classmethod
-    def of(cls, scores: Scores, most_labels: int) -> "Confusion":
+    def of(cls, scores: Scores, most_labels: int) -> Confusion:
         """Of more labels than that, it keeps those in the commonest mix-ups."""
         if len(scores.labels) <= most_labels:
             return cls(scores.labels, scores.confusion.tolist(), is_whole=True)

@@ -63,7 +63,7 @@ class Explanation:
             at = max(word.end, at)
         yield self.text[at:], None, 0
 
-    def masked(self) -> "Explanation":
+    def masked(self) -> Explanation:
         """With what looks private hidden, in the text and in its words and sentences."""
         text = masked(self.text)
         words, sentences = (

@@ -22,12 +22,12 @@ class Answers:
     novelty: np.ndarray | None = None  # [texts]: how unlike the training texts each is
     off_topic: np.ndarray | None = None  # [texts]
 
-    def __add__(self, other: "Answers") -> "Answers":
+    def __add__(self, other: Answers) -> Answers:
         theirs = other.arrays()
         both: Any = {name: np.r_[own, theirs[name]] for name, own in self.arrays().items()}
         return Answers(self.labels, **both)
 
-    def take(self, rows: np.ndarray) -> "Answers":
+    def take(self, rows: np.ndarray) -> Answers:
         taken: Any = {name: own[rows] for name, own in self.arrays().items()}
         return Answers(self.labels, **taken)
 

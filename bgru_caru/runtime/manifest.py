@@ -71,7 +71,7 @@ class Manifest:
             raise ValueError(f"its temperature is {calibration.temperature}")
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Manifest":
+    def from_json(cls, stored: Mapping[str, Any]) -> Manifest:
         """Of any format up to today's."""
         stored = migrated(stored)
         parts = {cls: stored, Settings: stored["settings"], Calibration: stored["calibration"]}

@@ -65,7 +65,7 @@ class Model:
             raise ValueError("its measure of novelty is for other words")
 
     @classmethod
-    def read(cls, version: Path) -> "Model":
+    def read(cls, version: Path) -> Model:
         """Of today's format. The SavedModel's graph is a program, and isn't read."""
         manifest = read_manifest(version)
         with reading(version), inside(version, VARIABLES).open("rb") as file:
@@ -124,7 +124,7 @@ class Model:
         """Adds to the manifest what changes no answer, such as scores."""
         self.manifest = dataclasses.replace(self.manifest, **facts)
 
-    def compacted(self) -> "Model":
+    def compacted(self) -> Model:
         manifest = dataclasses.replace(self.manifest, compact=True)
         return dataclasses.replace(self, manifest=manifest, weights=compact.rounded(self.weights))
 
@@ -133,7 +133,7 @@ class Model:
         return vars(self) | {"manifest": self.manifest.to_json(), "rules": self.rules.to_json()}
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Model":
+    def from_plain(cls, plain: Mapping[str, Any]) -> Model:
         manifest, rules = Manifest.from_json(plain["manifest"]), TextRules.from_json(plain["rules"])
         return cls(manifest, rules, plain["words"], plain["weights"], plain["graphs"])
 

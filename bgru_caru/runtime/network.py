@@ -32,7 +32,7 @@ class _Cut(NamedTuple):
     counts: np.ndarray  # each list's parts
 
     @classmethod
-    def of(cls, lengths: np.ndarray, most: int | None) -> "_Cut":
+    def of(cls, lengths: np.ndarray, most: int | None) -> _Cut:
         """An empty list is one empty part."""
         if most is None or lengths.max(initial=0) <= most:
             return cls(lengths, np.ones(len(lengths), int))
@@ -73,7 +73,7 @@ class Network:
         inputs = self._projected(_with_spare(tokens))
         return self._finish(self._forward("sequences", cut.lengths, inputs), cut)
 
-    def scaled(self, ids: Ragged, scale: float) -> "Scaled":
+    def scaled(self, ids: Ragged, scale: float) -> Scaled:
         return Scaled(self, ids, scale)
 
     def _projected(self, tokens: np.ndarray) -> dict[str, np.ndarray]:

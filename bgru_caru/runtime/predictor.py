@@ -142,7 +142,7 @@ class Predictor:
             _, alpha = self._network.scaled(ids, 1).gradient(all_slopes)
             assert alpha is not None
             alphas = np.split(Ragged(alpha, subwords).reduce(alpha), ends)
-        return map(Attribution, tokens, np.split(weights, ends), alphas)
+        return map(Attribution, tokens, np.split(weights, ends), alphas, strict=True)
 
 
 def _parts(rows: np.ndarray, sizes: np.ndarray, share: float) -> list[np.ndarray]:

@@ -224,7 +224,7 @@ class Settings(DecisionSettings, OptimizerSettings, VocabularySettings, NetworkS
             )
 
     @classmethod
-    def of(cls, model: str | None = None, **chosen: Any) -> "Settings":
+    def of(cls, model: str | None = None, **chosen: Any) -> Settings:
         """A model's defaults, under the chosen values that are not None."""
         names = [field.name for field in dataclasses.fields(cls)]
         for name in chosen:
@@ -233,7 +233,7 @@ class Settings(DecisionSettings, OptimizerSettings, VocabularySettings, NetworkS
         model, chosen = cls.model if model is None else model, given(chosen)
         return cls(model=model, **defaults_of(model, chosen) | chosen)
 
-    def continued(self, **chosen: Any) -> "Settings":
+    def continued(self, **chosen: Any) -> Settings:
         """The settings of a model that starts from one with these, and so has its shape."""
         # The data and the vectors set these two, whatever was asked for.
         sizes = {"max_length": self.max_length, "embedding_size": self.embedding_size}

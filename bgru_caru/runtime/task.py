@@ -23,7 +23,7 @@ class Task(ABC):
     softening: float
 
     @staticmethod
-    def of(multi_label: bool) -> "Task":
+    def of(multi_label: bool) -> Task:
         return SEVERAL_LABELS if multi_label else ONE_LABEL
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:

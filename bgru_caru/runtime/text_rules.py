@@ -49,7 +49,7 @@ class TextRules:
     codes: list[str]
 
     @classmethod
-    def from_json(cls, stored: Any) -> "TextRules":
+    def from_json(cls, stored: Any) -> TextRules:
         return msgspec.convert(stored, cls)
 
     def to_json(self) -> dict[str, Any]:

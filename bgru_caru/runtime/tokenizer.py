@@ -9,13 +9,11 @@ import itertools
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import re2
 
 from bgru_caru.runtime.text_rules import Step, TextRules, current_rules
-
-Result = TypeVar("Result")
 
 # A chunk starts at a letter or digit after a space, and at a letter of a script with no spaces.
 _LETTER, _UNSPACED = r"[^\W_\u0640]", "\u0e01-\u0e30\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fff"
@@ -26,7 +24,7 @@ _BYTES_OF_AN_ENTRY, _BYTES_OF_A_CHARACTER = 350, 20
 _TEXTS_AT_ONCE = 512
 
 
-class Memo(Generic[Result]):
+class Memo[Result]:
     """Remembers what a function gives for each string, in about so many bytes.
 
     When it is full it starts afresh. Nothing is ever taken out of a dict that another thread may be

@@ -7,14 +7,13 @@ import asyncio
 import collections
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from bgru_caru.runtime.predictor import Predictor
 from bgru_caru.server import signatures
 from bgru_caru.server.refusals import Budget
 from bgru_caru.server.signatures import EXPLAIN, Columns
 
-Result = TypeVar("Result")
 Run = Callable[[str, Predictor, Sequence[str]], Columns]
 
 # Work is counted in characters of text. A core does about a million of them a second.
@@ -67,7 +66,7 @@ class Scheduler:
         )
         return await job.done
 
-    async def in_thread(self, work: int, function: Callable[[], Result]) -> Result:
+    async def in_thread[Result](self, work: int, function: Callable[[], Result]) -> Result:
         self._long.take(work := min(work, _LONG))
         try:
             return await self._loop.run_in_executor(self._threads, function)

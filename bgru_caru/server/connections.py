@@ -167,7 +167,7 @@ class Bodies:
 class _Connection(web.RequestHandler):
     """It knows when a request's headers began to arrive, and it logs nothing that a client sent."""
 
-    def __init__(self, server: web.Server, others: set["_Connection"]) -> None:
+    def __init__(self, server: web.Server, others: set[_Connection]) -> None:
         options: dict[str, Any] = {"access_log": None, "keepalive_timeout": _IDLE_SECONDS}
         super().__init__(server, loop=asyncio.get_running_loop(), **options)
         self.answering, self._others = False, others

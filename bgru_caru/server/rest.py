@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import unquote
 
 import msgspec
@@ -25,8 +25,6 @@ from bgru_caru.server.signatures import (
     check_count,
     outputs_of,
 )
-
-Body = TypeVar("Body")
 
 _MODEL = r"(?ia)/v1/models/([^/:]+)(?:/versions/(\d{1,18})|/labels/([^/:]+))?"
 _PATHS = {
@@ -107,7 +105,7 @@ def read_call(action: str, body: bytes) -> Call:
     return _read_predict(body) if action == "predict" else _read_classify(body)
 
 
-def read_json(body: bytes, kind: type[Body]) -> Body:
+def read_json[Body](body: bytes, kind: type[Body]) -> Body:
     try:
         # Serving passes on bytes that aren't UTF-8, and the graph replaces them.
         valid = body if body.isascii() else body.decode(errors="replace")

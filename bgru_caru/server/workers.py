@@ -137,7 +137,7 @@ class _Worker:
         """The last order's error, if it had one."""
         try:
             return self._orders.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return "A worker ended, perhaps for want of memory. Try fewer --workers."
 
     def take(self, client: socket.socket) -> bool:

@@ -84,5 +84,5 @@ class Checkpoint:
             with np.load(self.path, allow_pickle=False) as stored:
                 arrays = [stored[f"arr_{i}"] for i in range(len(stored) - 1)]
                 return json.loads(str(stored["facts"])), arrays
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
             return [], []

@@ -39,7 +39,7 @@ class Ngrams(NgramTable):
     """Those that may ship."""
 
     @classmethod
-    def of(cls, corpus: Corpus, seen: Witnesses, labels: int, characters: bool) -> "Ngrams":
+    def of(cls, corpus: Corpus, seen: Witnesses, labels: int, characters: bool) -> Ngrams:
         """The commonest of those that unrelated texts have."""
         parts = []
         for texts, words in seen.words.chunks(np.arange(len(seen.words)), _TOKENS):

@@ -268,7 +268,10 @@ class Pipeline:
             self._head(HeldOutLogits.joined(parts[:i] + parts[i + 1 :]), fold, baseline)
             for i, fold in enumerate(self.rows.splits.folds[: self.rows.splits.scored])
         ]
-        return [functools.reduce(operator.add, map(self._answers, heads, own)) for own in variants]
+        return [
+            functools.reduce(operator.add, map(self._answers, heads, own, strict=False))
+            for own in variants
+        ]
 
     def _cross_fit(self, parts: list[HeldOutLogits], rounded: list[HeldOutLogits]) -> HeldOut:
         splits = self.rows.splits

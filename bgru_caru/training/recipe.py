@@ -25,7 +25,7 @@ class Shape:
     english: bool  # whether most of those are common English words
 
     @classmethod
-    def of(cls, *parts: Sequence[str]) -> "Shape":
+    def of(cls, *parts: Sequence[str]) -> Shape:
         rows = sum(map(len, parts))
         sample = split_words(text for part in parts for text in part[:: rows // _SAMPLE + 1])
         words = [word for own in sample for word in own if word[0].isalpha()]

@@ -61,7 +61,7 @@ class TrainingRows:
         past: Past | None,
         folds: int | None = None,
         max_folds: int | None = None,
-    ) -> "TrainingRows":
+    ) -> TrainingRows:
         check_labels(train, classes if past and len(classes) > 1 else ())
         if past and past.multi_label != train.multi_label:
             raise InputError("Of the data and the model to start from, only one is multi-label.")

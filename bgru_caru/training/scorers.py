@@ -43,7 +43,7 @@ class Svms:
     @classmethod
     def fit(
         cls, corpus: Corpus, rows: TrainingRows, fold: Fold, naive_bayes: bool, advance: Any
-    ) -> "Svms":
+    ) -> Svms:
         train, labels = rows.examples.take(fold.train), len(rows.classes)
         size, own = sum(map(len, train.texts)), fold.train
         share = min(linear.MOST_SAMPLED_CHARACTERS / max(size, 1), 1)

@@ -28,7 +28,7 @@ class HeldOutLogits:
     strangeness: np.ndarray | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence["HeldOutLogits"]) -> "HeldOutLogits":
+    def joined(cls, parts: Sequence[HeldOutLogits]) -> HeldOutLogits:
         """Without the rows that have no weight."""
         weights = np.concatenate([part.weights for part in parts])
         logits = np.concatenate([part.logits for part in parts], axis=1)

@@ -1,7 +1,7 @@
 """Which epoch was best, and when training has stopped paying."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bgru_caru.runtime.task import Task
 
 # Each epoch's `loss` and `accuracy`, and its `validation_loss` and `validation_accuracy` if any.
 # `auto` has a `tempered_loss` too: the validation loss without what overconfidence adds to it.
-History: TypeAlias = list[dict[str, float]]
+type History = list[dict[str, float]]
 # On rows that are all right, the loss would fall for ever. Below this, that is no gain.
 LEAST_LOSS = 1e-3
 # An epoch of a cross-fit costs five, and must lower the loss by this share to be worth another.

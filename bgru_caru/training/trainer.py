@@ -129,7 +129,7 @@ class Trainer:
             for part in own[:, None] if self._strategy.num_replicas_in_sync > 1 else [own]:
                 with _losing_workers(self._strategy):
                     sums += self._traced(stream, tf.constant(part)).numpy()
-            rows += own.sum()
+            rows += float(own.sum())
             yield first + len(own), sums / rows
 
     def from_chief(self, arrays: Sequence[Any]) -> list[np.ndarray]:

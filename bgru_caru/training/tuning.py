@@ -44,7 +44,7 @@ class Tuning:
         record: Record | None,
         changes: dict[str, Any],
         examples: np.ndarray | None,
-    ) -> "Tuning":
+    ) -> Tuning:
         settings, changed = replace(old.settings, **changes), frozenset(changes)
         if "metric" in changed and settings.metric not in METRICS:
             raise unknown("metric", settings.metric, METRICS)
@@ -108,7 +108,7 @@ class Tuning:
     def out_of_fold(self, answers: Answers) -> Answers:
         """Decides on each held-out row anew, as the rows of other families would have it."""
         folds = [np.flatnonzero(self._folds == fold) for fold in np.unique(self._folds)]
-        parts = map(self._decided, self._fold_calibrations, map(answers.take, folds))
+        parts = map(self._decided, self._fold_calibrations, map(answers.take, folds), strict=True)
         return functools.reduce(operator.add, parts).take(np.concatenate(folds).argsort())
 
     @functools.cached_property

@@ -3,7 +3,6 @@
 import re
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeAlias
 
 from bgru_caru.data.tables.cells import Formula, content
 from bgru_caru.data.tables.label_lists import parse_collection
@@ -20,7 +19,7 @@ from bgru_caru.errors import InputError
 from bgru_caru.limits import check_size
 
 # A column as a model remembers it: by name, or by number from 1.
-Key: TypeAlias = str | int
+type Key = str | int
 
 _NAME = re.compile(r"(?i)[a-z_]{1,20}\d?|.{0,20} (text|label)")
 _DATE = re.compile(r".*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d:\d\d).*")

@@ -89,7 +89,7 @@ def _parsed(reader: Iterator[list[str]]) -> list[str] | None:
 
 
 def _next_record(
-    reader: Iterator[list[str]], source: "_Replay", dialect: Dialect
+    reader: Iterator[list[str]], source: _Replay, dialect: Dialect
 ) -> list[str] | None:
     """None if its quotes are broken. A record that isn't standard CSV gets a second reading."""
     cells = _parsed(reader)
@@ -137,7 +137,7 @@ class _Replay:
         self._lines = iter(lines)
         self._again: deque[str] = deque()
 
-    def __iter__(self) -> "_Replay":
+    def __iter__(self) -> _Replay:
         return self
 
     def __next__(self) -> str:

@@ -41,7 +41,7 @@ def parse_collection(text: str) -> list[Any] | dict[Any, Any] | None:
     for parse in (parse_json, _parse_python):
         try:
             value = parse(text)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
             continue
         if isinstance(value, list | tuple | set):
             return list(value)

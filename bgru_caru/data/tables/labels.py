@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from bgru_caru.data.tables.cells import Formatted, Numeral, as_text, content, is_filled
 from bgru_caru.data.tables.label_lists import parse_collections
@@ -16,7 +16,7 @@ from bgru_caru.errors import InputError
 __all__ = ["NO_SEPARATOR", "LabelColumns", "Labels"]
 
 # A cell's text, or the names of the columns that a row has ticked.
-Cell: TypeAlias = str | tuple[str, ...]
+type Cell = str | tuple[str, ...]
 
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 

@@ -143,7 +143,7 @@ class _Shape:
         self._inner: defaultdict[str | None, _Shape] = defaultdict(_Shape)
 
     @classmethod
-    def of(cls, cell: Any) -> "_Shape":
+    def of(cls, cell: Any) -> _Shape:
         shape = cls()
         shape.see(cell)
         return shape

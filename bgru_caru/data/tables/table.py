@@ -126,7 +126,7 @@ class Table:
                 yield row
             elif not any(map(is_filled, row.cells)):
                 self.skip(row.place, "empty")
-            elif any(header) and all(map(_same, row.cells, header)):
+            elif any(header) and all(map(_same, row.cells, header, strict=False)):
                 self.skip(row.place, HEADER_AGAIN)
             else:
                 yield row

@@ -105,7 +105,7 @@ def _read_json(name: str, lines: Iterable[str], array: bool) -> Table:
 def _parse(text: str) -> Any:
     try:
         return parse_json(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

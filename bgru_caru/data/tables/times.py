@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import TypeAlias
 
 import dateutil.parser
 import numpy as np
@@ -12,7 +11,7 @@ from bgru_caru.data.tables.cells import as_number
 from bgru_caru.errors import InputError
 
 # Names the place of a column's nth value, for an error.
-Where: TypeAlias = Callable[[int], str]
+type Where = Callable[[int], str]
 
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[/.]|-(?=\d{4}))(\d{4}|\d\d)(?!\d)(.*)")
 # Without a year of four digits or a month's name, the parser would guess which number is which.
@@ -66,7 +65,7 @@ def _day_first(values: Sequence[str], where: Where) -> bool:
 def _seconds(value: str, day_first: bool) -> float | None:
     try:
         moment = _moment(value, day_first)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
 

@@ -123,7 +123,7 @@ def reading(number_format: str, epoch: datetime) -> Callable[[float], Any]:
 def _moment(epoch: datetime, span: bool, day: bool, number: float) -> Any:
     try:
         moment = from_excel(number, epoch, span)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return number
     midnight = isinstance(moment, datetime) and moment.time() == time()
     return moment.date() if day and midnight else moment

@@ -19,64 +19,64 @@ FLOAT, INTEGER = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 class Value:
     """A tensor. A float beside it in an expression is a float32, and an int an int64."""
 
-    graph: "Graph"
+    graph: Graph
     name: str
 
-    def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+    def op(self, kind: str, *others: Any, **attributes: Any) -> Value:
         return self.graph.op(kind, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
+    def __add__(self, other: Any) -> Value:
         return self.op("Add", other)
 
-    def __sub__(self, other: Any) -> "Value":
+    def __sub__(self, other: Any) -> Value:
         return self.op("Sub", other)
 
-    def __rsub__(self, other: Any) -> "Value":
+    def __rsub__(self, other: Any) -> Value:
         return self.graph.op("Sub", other, self)
 
-    def __mul__(self, other: Any) -> "Value":
+    def __mul__(self, other: Any) -> Value:
         return self.op("Mul", other)
 
-    def __truediv__(self, other: Any) -> "Value":
+    def __truediv__(self, other: Any) -> Value:
         return self.op("Div", other)
 
-    def __matmul__(self, other: Any) -> "Value":
+    def __matmul__(self, other: Any) -> Value:
         return self.op("MatMul", other)
 
-    def batch_matmul(self, other: "Value") -> "Value":
+    def batch_matmul(self, other: Value) -> Value:
         """Of two stacks of matrices. The second operand of `@` is a kernel."""
         return self.op("MatMul", other, _batched=True)
 
-    def __neg__(self) -> "Value":
+    def __neg__(self) -> Value:
         return self.op("Neg")
 
-    def cast(self, to: int = FLOAT) -> "Value":
+    def cast(self, to: int = FLOAT) -> Value:
         return self.op("Cast", to=to)
 
-    def sum(self, axis: int) -> "Value":
+    def sum(self, axis: int) -> Value:
         return self.op("ReduceSum", [axis])
 
-    def max(self, axis: int) -> "Value":
+    def max(self, axis: int) -> Value:
         return self.op("ReduceMax", [axis])
 
-    def reshape(self, *shape: int) -> "Value":
+    def reshape(self, *shape: int) -> Value:
         """0 keeps an axis's size."""
         return self.op("Reshape", shape)
 
-    def transpose(self, *axes: int) -> "Value":
+    def transpose(self, *axes: int) -> Value:
         return self.op("Transpose", perm=axes)
 
-    def size(self, axis: int) -> "Value":
+    def size(self, axis: int) -> Value:
         """As a vector of one."""
         return self.op("Shape", start=axis, end=axis + 1)
 
-    def slice(self, axis: int, start: int, end: int) -> "Value":
+    def slice(self, axis: int, start: int, end: int) -> Value:
         return self.op("Slice", [start], [end], [axis])
 
-    def split(self, sizes: Any, axis: int, count: int) -> list["Value"]:
+    def split(self, sizes: Any, axis: int, count: int) -> list[Value]:
         return self.graph.ops("Split", [self, sizes], count, axis=axis)
 
-    def spread(self, axis: int) -> "Value":
+    def spread(self, axis: int) -> Value:
         """The next op broadcasts it along this axis, so its gradient is summed over that."""
         return self.op("Identity", _spread=axis)
 
@@ -98,7 +98,7 @@ Body = Callable[["Graph", list[Value], list[Value]], tuple[list[Value], list[Val
 class Graph:
     """The nodes in the order in which they were made. The body of a loop has a `parent`."""
 
-    def __init__(self, parent: "Graph | None" = None) -> None:
+    def __init__(self, parent: Graph | None = None) -> None:
         self.nodes: list[Node] = []
         self._root: Graph = parent._root if parent else self
         self._numbers = itertools.count()

@@ -22,7 +22,7 @@ class Padding:
         self.positions = self.positions_up_to(self.time)
 
     @classmethod
-    def from_inputs(cls, graph: Graph) -> tuple["Padding", Value]:
+    def from_inputs(cls, graph: Graph) -> tuple[Padding, Value]:
         """Of sequences that lie in one long list. Their starts in it are `[batch, 1]`."""
         starts, lengths = (graph.input(name, ["batch"], INTEGER) for name in ("starts", "lengths"))
         return cls(lengths), starts.reshape(-1, 1)
