@@ -27,8 +27,8 @@ PARQUET, SKLEARN = ["pyarrow>=15"], ["scikit-learn>=1.6,<2"]
 SPARK = ["pyspark>=4.1,<5", "pyarrow>=18"]
 # gensim isn't here, because pip can't build its release for this Python. `install-gensim` does.
 TRAINING = [
-    "tensorflow>=2.20,<2.23",
-    "keras>=3.12,<4",
+    "tensorflow>=2.22,<2.23",
+    "keras>=3.16,<4",
     "huggingface_hub>=0.34,<3",
     "importlib_resources>=6",  # TensorFlow Datasets imports it without declaring it
     "matplotlib>=3.8",
@@ -37,15 +37,15 @@ TRAINING = [
     "onnx>=1.19,<2",
     "safetensors>=0.5",
     "scipy>=1.11",
-    "tensorboard>=2.20",
+    "tensorboard>=2.22",
     "tensorflow-datasets>=4.9.10,<5",
-    "tensorflow-serving-api>=2.20,<3",
+    "tensorflow-serving-api>=2.22,<3",
     "tokenizers>=0.21,<1",  # 1.0 has another API, and transformers can't be installed beside it
 ]
 TEACHER = ["torch>=2.10", "transformers>=5,<6"]
 # TensorFlow is built for CUDA 12, and PyPI's PyTorch from 2.11 on for CUDA 13. The two stacks write
-# the same files. PyTorch needs the cuda-bindings of its own stack, so a cap on those makes pip
-# choose a PyTorch that shares TensorFlow's, without forcing PyTorch on anyone.
+# the same files. PyTorch needs the cuda-bindings of its own stack, so a cap on those keeps pip
+# from installing both, without forcing PyTorch on anyone.
 GPU = ["tensorflow[and-cuda]", "cuda-bindings>=12,<13"]
 
 PEERS = [
