@@ -100,6 +100,16 @@ def test_new_texts_reach_the_threshold_as_often_as_asked_even_with_few_rows_to_a
     assert np.mean(shares) == pytest.approx(0.1, abs=0.012)
 
 
+@pytest.mark.parametrize(
+    ("task", "labels", "weight"),
+    [(ONE_LABEL, 2, 0.08), (ONE_LABEL, 16, 0.16), (SEVERAL_LABELS, 16, 0.08)],
+)
+def test_weak_evidence_counts_for_more_among_many_rival_labels(task, labels, weight):
+    measure, _ = fit_novelty(3 * np.eye(labels), np.zeros(labels), np.ones(labels), task)
+    usual, weaker = measure.of(np.eye(labels)[0] * [[3], [0]], np.zeros(2), task)
+    assert weaker - usual == pytest.approx(weight * measure.usual_leads[0])
+
+
 def test_thresholds():
     novelty, weights = np.arange(10.0), np.ones(10)
     assert threshold_for_share(novelty, weights, 0.2) == 7.5

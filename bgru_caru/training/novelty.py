@@ -1,5 +1,7 @@
 """Fitting `runtime.novelty`'s measure, and the threshold from which a text is off topic."""
 
+import math
+
 import numpy as np
 
 from bgru_caru.runtime.novelty import Novelty
@@ -38,14 +40,16 @@ def fit_novelty(
 ) -> tuple[Novelty, np.ndarray]:
     """From held-out rows' calibrated logits. Also returns their novelty, as if each were new."""
     rows, labels = logits.shape
+    # Between two labels, weak evidence may be a mixed opinion. Among many, it tells of a new topic.
+    lead_weight = _LEAD_WEIGHT * (1 if task.independent else math.log2(labels) ** 0.5)
     if not rows:
-        return Novelty(0.0, [0.0] * labels, _LEAD_WEIGHT, _MOST_SURPLUS), strangeness
+        return Novelty(0.0, [0.0] * labels, lead_weight, _MOST_SURPLUS), strangeness
     top, leads = logits.argmax(axis=1), logits.max(axis=1) - task.level(logits)
     overall = np.average(leads, weights=weights)
     sums = np.bincount(top, weights * leads, labels) + _PRIOR_ROWS * overall
     counts = np.bincount(top, weights, labels) + _PRIOR_ROWS
     usual_strangeness = float(np.quantile(strangeness, _USUAL_SHARE))
-    found = Novelty(usual_strangeness, (sums / counts).tolist(), _LEAD_WEIGHT, _MOST_SURPLUS)
+    found = Novelty(usual_strangeness, (sums / counts).tolist(), lead_weight, _MOST_SURPLUS)
     # Each row has drawn its label's usual lead towards its own, which a new text hasn't.
     usual = np.tile(np.array(found.usual_leads, np.float32), (rows, 1))
     usual[np.arange(rows), top] = (sums[top] - weights * leads) / (counts[top] - weights)
