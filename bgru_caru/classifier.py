@@ -180,7 +180,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         baseline: bool,
         unlabelled: Sequence[str] | None = None,
         **folds: int | None,
-    ) -> Fitted:
+    ) -> "Fitted":
         """`fit` for the commands, which have read and mapped the rows, and go on to score them."""
         classes, earlier = sorted(train.label_counts()), self._earlier()
         past, label_map = earlier._past if earlier else None, LabelMap.of(self.label_map)
@@ -313,7 +313,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             )
         return self
 
-    def to_keras(self) -> keras.Model:
+    def to_keras(self) -> "keras.Model":
         """A compiled copy of the model, from `[batch]` raw strings to `predict_proba`'s rows."""
         require_tensorflow("to_keras")
         from bgru_caru.networks import on_strings
@@ -386,10 +386,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self,
         rows: TrainingRows,
         unlabelled: Sequence[str] | None,
-        earlier: TextClassifier | None,
+        earlier: "TextClassifier | None",
         label_map: LabelMap,
         baseline: bool,
-    ) -> Fitted:
+    ) -> "Fitted":
         from bgru_caru.training.distillation.frozen import teach
         from bgru_caru.training.pipeline import Pipeline
         from bgru_caru.training.progress import Progress
@@ -459,7 +459,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             say(recipe.describe(shape, settings))
         return settings
 
-    def _earlier(self) -> TextClassifier | None:
+    def _earlier(self) -> "TextClassifier | None":
         return None if self.init_from is None else load(self.init_from, self.run_dir)
 
     @property

@@ -30,12 +30,12 @@ _loaded: dict[bytes, Predictor] = {}
 
 
 def label(
-    frame: DataFrame,
+    frame: "DataFrame",
     model_dir: AnyPath,
     text_column: str | Sequence[str] = "text",
     *,
     top_k: int = 1,
-) -> DataFrame:
+) -> "DataFrame":
     """Returns the frame with the answers' columns after its own.
 
     A null, blank or oversized text gets null answers, and the reason in `problem`.
@@ -70,7 +70,7 @@ def label(
     return frame.select("*", functions.inline(functions.array(answers)))
 
 
-def _text_bytes(frame: DataFrame, name: str) -> Column:
+def _text_bytes(frame: "DataFrame", name: str) -> "Column":
     """As bytes, because a string of Spark's need not be the valid UTF-8 that Arrow's must be."""
     from pyspark.sql import functions
 
@@ -87,7 +87,7 @@ def _text_bytes(frame: DataFrame, name: str) -> Column:
     return functions.when(size > _HUGE_BYTES, filler.cast("binary")).otherwise(text)
 
 
-def _labeller(model: Model, top_k: int, schema: pa.Schema) -> Callable[..., pa.Array]:
+def _labeller(model: Model, top_k: int, schema: "pa.Schema") -> Callable[..., "pa.Array"]:
     """Spark broadcasts this function, model and all, and its workers call it for each batch."""
 
     from bgru_caru.data.tables.parquet_writer import plain_batch

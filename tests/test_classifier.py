@@ -1,5 +1,6 @@
 import copy
 import gc
+import inspect
 import pickle
 import weakref
 
@@ -13,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import estimator_checks
 
-from bgru_caru import InputError, TextClassifier, load
+import bgru_caru
+from bgru_caru import InputError, TextClassifier, load, spark
 from tests.helpers import LEARNING, TINY, made_up_messages, toy_examples, toy_fit
 
 
@@ -174,3 +176,9 @@ def test_a_rare_class_is_learned_from_rows_sorted_by_label(holdout):
     classifier = TextClassifier(**LEARNING).fit(texts, labels)
     assert classifier.classes_.tolist() == ["bad", "good", "once"]
     assert np.mean(classifier.predict([text for _, text in good[50:]]) == "good") > 0.9
+
+
+def test_the_public_signatures_can_be_inspected():
+    public = [getattr(bgru_caru, name) for name in bgru_caru.__all__] + [spark.label]
+    for function in filter(inspect.isfunction, [*public, *vars(TextClassifier).values()]):
+        assert inspect.signature(function).parameters

@@ -122,7 +122,7 @@ def run(options: flags.FlagValues) -> int:
     return WORSE
 
 
-def _as_json(plan: Plan, outcome: Outcome) -> dict[str, Any]:
+def _as_json(plan: Plan, outcome: "Outcome") -> dict[str, Any]:
     total = outcome.total
     result = {
         "model_dir": str(outcome.version),
@@ -148,7 +148,7 @@ def _as_json(plan: Plan, outcome: Outcome) -> dict[str, Any]:
     return result
 
 
-def _show(plan: Plan, outcome: Outcome) -> None:
+def _show(plan: Plan, outcome: "Outcome") -> None:
     if total := outcome.total:
         scores = total.scores
         show(format_scores(scores.to_json()), "", format_baselines(scores, total.baselines), "")

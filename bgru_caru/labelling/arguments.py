@@ -21,7 +21,7 @@ def labelled_examples(texts: Iterable[str], labels: Iterable[Any]) -> tuple[Exam
 
 
 def predictor_and_record(
-    model: TextClassifier | AnyPath | None,
+    model: "TextClassifier | AnyPath | None",
 ) -> tuple[Predictor | None, Record | None]:
     # It imports scikit-learn, which the commands needn't wait for.
     from bgru_caru.classifier import TextClassifier, load

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def audit(
     texts: Iterable[str],
     labels: Iterable[Any],
-    model: TextClassifier | AnyPath | None = None,
+    model: "TextClassifier | AnyPath | None" = None,
     *,
     encoder: str = "auto",
     data_dir: AnyPath | None = None,

@@ -169,7 +169,7 @@ class Selector:
 def suggest(
     texts: Iterable[str],
     count: int,
-    model: TextClassifier | AnyPath | None = None,
+    model: "TextClassifier | AnyPath | None" = None,
     labelled: tuple[Iterable[str], Iterable[Any]] | None = None,
 ) -> list[int]:
     """The places among `texts` of those that are most worth labelling, the best first.

@@ -30,7 +30,7 @@ _CURVE_POINTS = 50
 def learning_curve(histories: Sequence[History], figure: str) -> str:
     """`figure` is "loss" or "accuracy". Each fold has its own lines."""
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         from matplotlib.ticker import MaxNLocator, PercentFormatter
 
         for name, key, colour, dashes in [
@@ -55,7 +55,7 @@ def learning_curve(histories: Sequence[History], figure: str) -> str:
 
 
 def reliability_diagram(reliability: Reliability) -> str:
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         bins = reliability.bins
         axes.plot([0, 1], [0, 1], "--", color=_GREY, marker="", label="perfect")
         points = ([each[name] for each in bins] for name in ("confidence", "accuracy"))
@@ -70,7 +70,7 @@ def reliability_diagram(reliability: Reliability) -> str:
 def precision_curve(reliability: Reliability) -> str:
     """What abstaining on the least confident rows would buy, and where the model stands."""
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         _, shares, precisions = zip(*precision_by_share(reliability, _CURVE_POINTS), strict=True)
         axes.plot(shares, precisions, color=_BLUE, marker="", label="by threshold")
         own = reliability.abstention or {"answered": 1, "precision": reliability.right.mean()}
@@ -97,7 +97,7 @@ def precision_by_share(reliability: Reliability, steps: int) -> list[tuple[float
     return [(float(confidence[n - 1]), n / len(order), float(right[n - 1] / n)) for n in counts]
 
 
-def _svg(draw: Callable[[Axes], None]) -> str:
+def _svg(draw: Callable[["Axes"], None]) -> str:
     # Only a report needs it. Without pyplot, there is no window and no list of open figures.
     from matplotlib import style
     from matplotlib.figure import Figure
