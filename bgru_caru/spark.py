@@ -89,6 +89,7 @@ def _text_bytes(frame: "DataFrame", name: str) -> "Column":
 
 def _labeller(model: Model, top_k: int, schema: "pa.Schema") -> Callable[..., "pa.Array"]:
     """Spark broadcasts this function, model and all, and its workers call it for each batch."""
+    import pyarrow as pa  # noqa: F401 (Spark reads the annotations below.)
 
     from bgru_caru.data.tables.parquet_writer import plain_batch
 
