@@ -5,10 +5,12 @@ import importlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from types import ModuleType
 
 from absl import flags
+from tqdm import tqdm
 
 from bgru_caru import __version__
 from bgru_caru.cli.options import parse
@@ -28,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # As an exception, so that what is half written gets removed.
     signal.signal(signal.SIGTERM, lambda *_: _fail(f"Terminated.{resumes}", 143))
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # Its own lock is one for processes, which starts a watcher that outlives a killed command.
+    tqdm.set_lock(threading.RLock())
     try:
         if name in ("--help", "-h", "help"):
             print("Usage: bgru-caru COMMAND [--flag=value ...]\n")
